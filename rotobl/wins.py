@@ -36,7 +36,8 @@ class Standing:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         "Each method's gap to the best, with its confidence interval."
-        ax = axes(ax, figsize=(6, 1 + 0.35 * len(self.table)))
+        longest = max(len(str(name)) for name in self.table.index)
+        ax = axes(ax, figsize=(max(6, 4 + 0.09 * longest), 1 + 0.35 * len(self.table)))
         for y, row in enumerate(self.table.itertuples()):
             ink = colour(0 if row.comparable else 1)
             ax.plot([row.low, row.high], [y, y], color=ink)
