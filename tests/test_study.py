@@ -1,0 +1,220 @@
+"""`compare` against scikit-learn's own cross-validation, and on awkward tables."""
+
+import time
+
+import numba
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from joblib import parallel_config
+from scipy import sparse
+from sklearn import metrics
+from sklearn.datasets import load_diabetes, load_iris
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import AdaBoostClassifier, GradientBoostingRegressor
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.model_selection import (
+    GridSearchCV,
+    LeaveOneOut,
+    RepeatedKFold,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    cross_validate,
+)
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import ExtraTreeClassifier
+from threadpoolctl import threadpool_info
+
+from rotobl import scoring
+from rotobl.study import compare
+
+X, Y = load_iris(return_X_y=True)
+IRIS = {"iris": (X, np.array(["b", "NA", "a"])[Y])}
+DIABETES = {"diabetes": load_diabetes(return_X_y=True)}
+BAYES = {"bayes": GaussianNB()}
+QUICK = {"folds": 3, "repeats": 1, "progress": False}
+
+
+@pytest.mark.parametrize(
+    ("estimator", "data", "splitter", "names"),
+    [
+        (GaussianNB(), IRIS, RepeatedStratifiedKFold, {"accuracy": 0, "auc": "roc_auc_ovr", "f1_macro": 0}),
+        (GaussianNB(), IRIS, RepeatedStratifiedKFold, {"log_loss": "neg_log_loss", "neg_log_loss": 0}),
+        (RidgeClassifier(), {"two": (X[50:], Y[50:])}, RepeatedStratifiedKFold, {"auc": "roc_auc", "roc_auc": 0}),
+        (Ridge(), DIABETES, RepeatedKFold, {"rmse": "neg_root_mean_squared_error", "r2": 0}),
+    ],
+)
+def test_scores_match_cross_validate(estimator, data, splitter, names):
+    found = compare({"m": estimator}, data, folds=4, repeats=2, scoring=list(names), random_state=3)
+    cv, theirs = splitter(n_splits=4, n_repeats=2, random_state=3), {k: v or k for k, v in names.items()}
+    expected = cross_validate(estimator, *next(iter(data.values())), cv=cv, scoring=theirs)
+    for name, higher_is_better in found.metrics.items():
+        assert np.allclose(found.scores[name] * (1 if higher_is_better else -1), expected[f"test_{name}"])
+    assert list(found.scores["repeat"]) == [0] * 4 + [1] * 4 and not found.pooled
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 4)), max_size=30))
+def test_auc_with_ties(rows):
+    truth, risk = np.array([*rows, (0, 2), (1, 2)]).T
+    assert scoring.auc(truth, np.c_[-risk, risk]) == pytest.approx(metrics.roc_auc_score(truth, risk))
+
+
+def test_a_rare_class_pools_and_never_gives_nan():
+    y = np.r_[Y[:-1], 3]
+    found = compare(BAYES, {"rare": (X, y), **IRIS}, folds=5, repeats=2)
+    assert found.pooled == {("rare", "auc"), ("rare", "log_loss")} and found.scores.notna().all().all()
+    rows = found.predictions.query("dataset == 'rare' and repeat == 1")
+    probability = found.probabilities["rare", "bayes"].loc[rows.index]
+    assert list(rows["truth"]) == list(y[rows["row"]]) and sorted(rows["row"]) == list(range(150))
+    scores = found.scores.query("dataset == 'rare' and repeat == 1")
+    assert np.allclose(scores["auc"], metrics.roc_auc_score(y[rows["row"]], probability, multi_class="ovr"))
+    assert np.allclose(scores["log_loss"], metrics.log_loss(y[rows["row"]], probability))
+
+
+def test_leave_one_out_pools_r2():
+    found = compare({"ridge": Ridge()}, {"d": (X[:12, 1:], X[:12, 0])}, folds=LeaveOneOut())
+    assert np.allclose(found.scores["r2"], metrics.r2_score(*found.predictions[["truth", "prediction"]].T.values))
+
+
+def test_replicates_do_not_leak():
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(60), 3)
+    data = rng.normal(size=(60, 4))[groups], rng.integers(2, size=60)[groups], groups.astype(str)
+    search = {"knn": GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1]}, cv=2)}
+    scorers = {"outer": "accuracy", "inner": lambda model, X, y: model.best_score_}
+    means = compare(search, {"d": data}, scoring=scorers, **QUICK).scores[list(scorers)].mean()
+    assert (means < 0.7).all()
+
+
+def test_mixed_tasks_and_failures():
+    methods = {"linear": {"classification": RidgeClassifier(), "regression": Ridge()}, "broken": Ridge(-1), **BAYES}
+    found = compare(methods, IRIS | DIABETES, **QUICK)
+    assert found.tasks == {"iris": "classification", "diabetes": "regression"}
+    assert list(found.failures["method"]) == ["broken", "broken", "bayes"] and "alpha" in found.failures["error"][1]
+    assert found.scores.groupby("dataset")[["accuracy", "rmse"]].count().to_numpy().tolist() == [[0, 3], [6, 0]]
+
+
+def test_when_everything_fails_the_tables_are_empty(capsys):
+    found = compare({"broken": RidgeClassifier(-1)}, IRIS)
+    assert found.scores.empty and found.predictions.empty and "broken failed on iris" in capsys.readouterr().err
+
+
+def test_own_splits():
+    data, mask = {"a": (X, Y), "b": (X, Y)}, np.arange(150) % 2 == 0
+    found = compare(BAYES, data, folds={"a": [(mask, ~mask), (~mask, mask)], "b": ShuffleSplit(2, test_size=90)})
+    assert found.scores[["repeat", "fold", "n_test"]].to_numpy().tolist() == [
+        [0, 0, 75],
+        [0, 1, 75],
+        [0, 0, 90],
+        [1, 0, 90],
+    ]
+    assert len(compare(BAYES, data, folds=ShuffleSplit(2).split(X)).scores) == 4
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        (X.tolist(), Y.tolist()),
+        (sparse.coo_matrix(X), Y[:, None].astype(float)),
+        (pd.DataFrame(X, index=np.arange(150)[::-1]), pd.Series(Y, dtype="category"), None),
+        (X, pd.Series(Y, dtype="Int64")),
+        (X, Y.astype(object)),
+    ],
+)
+def test_any_container_gives_the_same_scores(data, tmp_path):
+    found = compare({"tree": ExtraTreeClassifier()}, {"a": (X, Y), "b": data}, results=tmp_path / "r", **QUICK)
+    assert list(found.scores["accuracy"][:3]) == list(found.scores["accuracy"][3:])
+
+
+def test_scores_by_size_are_those_of_smaller_ensembles():
+    def boosted(n):
+        return make_pipeline(StandardScaler(), GradientBoostingRegressor(n_estimators=n, random_state=0))
+
+    found = compare({"5": boosted(5), "2": boosted(2), "ridge": Ridge()}, DIABETES, sizes=[2, 5, 9], **QUICK)
+    assert set(zip(found.by_size["method"], found.by_size["size"], strict=True)) == {("5", 2), ("5", 5), ("2", 2)}
+    assert list(found.by_size.query("method == '5' and size == 2")["rmse"]) == list(found.scores["rmse"][3:6])
+    stops = compare({"ada": AdaBoostClassifier()}, {"easy": (X[:100], Y[:100])}, sizes=[1, 50], **QUICK)
+    assert list(stops.by_size["size"]) == [1, 50] * 3
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"estimators": [GaussianNB()]}, "dict by name"),
+        ({"estimators": {"m": GaussianNB}}, "must be an estimator"),
+        ({"datasets": {"d": X}}, r"'d': A data set is \(X, y\)"),
+        ({"datasets": {"d": (X, np.r_[Y[1:], np.nan])}}, "target is missing in 1 of 150"),
+        ({"datasets": {"d": (X, Y * 0)}}, "nothing to learn"),
+        ({"datasets": {"d": (X, Y, Y * 0)}}, "one group"),
+        ({"folds": 1}, "at least 2 folds"),
+        ({"folds": 0.2}, "must be a count"),
+        ({"folds": {"other": 3}}, "no entry"),
+        ({"folds": [([0], [150])]}, "from 0 to 149"),
+        ({"folds": LeaveOneOut(), "repeats": 2}, "repeats applies"),
+        ({"repeats": 0}, "repeats == 0"),
+        ({"scoring": "rmse"}, "calls for classification"),
+        ({"scoring": {"fold": "accuracy"}}, "cannot be called"),
+    ],
+)
+def test_bad_calls_name_the_cause(change, message):
+    with pytest.raises(ValueError, match=message):
+        compare(**{"estimators": BAYES, "datasets": IRIS} | change)
+
+
+def test_the_timed_fit_is_not_the_one_that_compiles(monkeypatch):
+    kernel, clock = numba.njit(lambda: 1), [0.0]
+
+    class Compiling(DummyClassifier):
+        def fit(self, X, y):
+            clock[0] += 1 if kernel.signatures else 100
+            kernel()
+            return super().fit(X, y)
+
+    monkeypatch.setattr("rotobl.trials.perf_counter", lambda: clock[0])
+    assert list(compare({"m": Compiling()}, IRIS, **QUICK).scores["fit_time"]) == [1, 1, 1]
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_workers_get_one_thread_and_the_same_scores(backend):
+    def threads(model, X, y):
+        return max(
+            [getattr(model, "n_jobs", 1)] + [p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"]
+        )
+
+    methods = {"tree": ExtraTreeClassifier(), "knn": KNeighborsClassifier(n_jobs=2), "broken": RidgeClassifier(-1)}
+    before = threadpool_info()
+    with parallel_config(backend):
+        found = compare(methods, IRIS, scoring=["accuracy", threads], n_jobs=2, **QUICK)
+    assert (found.scores["threads"] == 1).all() and len(found.failures) == 1
+    assert found.predictions.equals(compare(methods, IRIS, **QUICK).predictions)
+    assert methods["knn"].n_jobs == 2 and methods["tree"].random_state is None and threadpool_info() == before
+
+
+def test_a_dask_study_survives_the_death_of_a_worker(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    died, data = tmp_path / "died", {"wide": (np.tile(X, 40), Y)}
+
+    class Fragile(ExtraTreeClassifier):
+        def fit(self, X, y):
+            import os
+
+            with open(tmp_path / "fits", "a") as log:
+                log.write(".")
+            if (tmp_path / "fits").stat().st_size > 8 and not died.exists():
+                died.touch()
+                os.kill(os.getpid(), 9)
+            time.sleep(0.05)
+            return super().fit(X, y)
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(**options, local_directory=tmp_path) as cluster,
+        distributed.Client(cluster),
+        parallel_config("dask"),
+    ):
+        found = compare({"tree": Fragile()}, data, results=tmp_path / "results")
+    assert died.exists() and found.predictions.equals(compare({"tree": ExtraTreeClassifier()}, data).predictions)
