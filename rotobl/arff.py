@@ -121,7 +121,8 @@ def _rows(lines: Iterator[tuple[int, str]], columns: list[_Column]) -> io.BytesI
     for number, line in lines:
         line = line.strip()
         try:
-            if line and not any(mark in line for mark in " \t'\"%{") and line.count(",") == len(columns) - 1:
+            bare = not any(mark in line for mark in " \t'\"%{") and ",," not in f",{line},"
+            if bare and line.count(",") == len(columns) - 1:
                 row = line.replace(",", _SEPARATOR)
             elif words := _words(line):
                 words = _spread(words, zeros) if words[0] == "{" else words

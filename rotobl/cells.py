@@ -7,6 +7,7 @@ __all__ = ['GAPS', 'readings', 'decimal_marks', 'is_gap', 'stripped', 'typed']
 
 # %% ../nbs/42_cells.ipynb #b3113083
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from itertools import product
@@ -27,7 +28,7 @@ _PLAIN = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{NO-BREAK SPACE}\N{NARROW NO-
 
 def readings(cell: str) -> dict[str, float]:
     "The value of `cell` under each decimal mark that makes it a number."
-    cell = cell.translate(_PLAIN)
+    cell = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", cell.translate(_PLAIN))  # Accountants' negatives too.
     marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
     return {mark: float(re.sub(rf"[^-+\w{mark}]", "", cell).replace(",", ".")) for mark in marks}
 
@@ -107,14 +108,13 @@ def _as_categories(cells: pd.Series, numbers: dict[str, float]) -> pd.Series:
         measured = len(numbers) > 10 or any(value % 1 for value in numbers.values())
         if measured and (len(others) <= 0.1 * len(cells) or others.nunique() <= min(3, len(numbers) - 1)):
             raise ValueError(f"{first}. Correct it, or leave the cell empty.")
-        if is_number.mean() >= 0.5:
+        if measured or is_number.mean() >= 0.5:
             warnings.warn(f"Column {cells.name!r} is read as categories, since {first}.", stacklevel=2)
     levels = pd.Series(cells_filled.unique(), dtype=object)
-    if (alike := levels[levels.map(str.casefold).duplicated(keep=False)]).size:
-        example = sorted(alike, key=str.casefold)[:2]
-        warnings.warn(
-            f"Column {cells.name!r} has values that differ only by case, kept apart: {example}.", stacklevel=2
-        )
+    keys = levels.map(lambda level: unicodedata.normalize("NFKC", level).casefold().rstrip("."))
+    if keys.duplicated().any():
+        example = list(levels[keys == keys[keys.duplicated()].iloc[0]])
+        warnings.warn(f"Column {cells.name!r} has near-identical values, kept apart: {example}.", stacklevel=2)
     if len(levels) and levels.map(_DATE.fullmatch).notna().mean() > 0.5:
         warnings.warn(f"Column {cells.name!r} is read as categories, since no one date format fits it.", stacklevel=2)
     return cells.astype("category")

@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 
 from .cells import GAPS, decimal_marks, is_gap, readings, stripped, typed
+from .text import check_cells
 
 # %% ../nbs/43_delimited.ipynb #72fe3207
 Rows = list[list[str]]
@@ -59,7 +60,7 @@ def _is_header(row: list[str], below: Rows) -> bool:
             recurring.append(cell in column)
     with np.errstate(all="ignore"):
         steps = np.diff(numbers)
-        in_order = (steps > 0).all() or (steps < 0).all()
+        in_order = len(numbers) != 1 and ((steps > 0).all() or (steps < 0).all())
         even = len(steps) > 1 and abs(steps).max() < 1.5 * abs(steps).min()
     if not recurring:
         return bool(in_order and even)
@@ -158,8 +159,14 @@ def parse_delimited(text: str, text_columns: Collection[str] = (), *, from_sheet
     marks = {"."} if from_sheet else _file_marks(below, separator)
     width = max(map(len, [names, *islice(_records(file, separator), header, max(sample))]))
     as_text = [place for place, name in enumerate(names) if name in text_columns]
-    frame = _body(file, separator, header, width, "," if marks == {","} and separator != "," else ".", as_text)
     last = max(place for place, name in enumerate(names) if name)
+    if text.count("\n") * width > len(text):  # Empty lines are padded to the full width.
+        check_cells(text.count("\n"), width)
+    try:
+        frame = _body(file, separator, header, width, "," if marks == {","} and separator != "," else ".", as_text)
+    except pd.errors.ParserError:  # Its line numbers are not the file's.
+        _check_widths(file, separator, header, 0, len(names))
+        raise
     if width > len(names) or frame[last].hasnans:
         _check_widths(file, separator, header, last + 1, len(names))
     frame = _named(frame, names)

@@ -10,7 +10,7 @@ import gzip
 import zlib
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 # %% ../nbs/40_text.ipynb #6ac0dc28
 MAX_UNPACKED_BYTES = 2**30
@@ -38,7 +38,10 @@ def read_text(path: str | Path) -> str:
     "The text of a UTF-8, UTF-16 or Windows-1252 file, unpacked if its name ends in `.gz`, with `\\n` ending its lines."
     path = Path(path)
     raw = _gunzip(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
-    if match is None or "\0" in (text := str(match)):
+    if not raw:
+        raise ValueError("It is empty.")
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"])  # A byte-order mark first, then these in order.
+    text = decoded.unicode_markup or ""
+    if decoded.contains_replacement_characters or "\0" in text:
         raise ValueError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
