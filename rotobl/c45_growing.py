@@ -31,7 +31,15 @@ def all_whole(cases: Array) -> bool:
 # %% ../nbs/15_c45_growing.ipynb #259d7b87
 @step
 def scan_numbers(
-    rows: Array, column: Array, by_row: Array, counts: Array, least: float, gap: float, table: Array, scratch: Array
+    rows: Array,
+    column: Array,
+    by_row: Array,
+    counts: Array,
+    least: float,
+    gap: float,
+    table: Array,
+    scratch: Array,
+    repeats: bool,
 ) -> tuple[float, float, int]:
     "Gain (-1 if none), branch entropy and last left position of the best cut of `rows`, which `column` sorts."
     total, left, terms = scratch[0], scratch[1], scratch[2]
@@ -49,6 +57,8 @@ def scan_numbers(
         terms[c] = f(total[c])
         known, inside = known + total[c], inside + terms[c]
     least = max(least, min(25.0, 0.1 * known / len(counts))) - SMALL
+    if known < 2 * least or (n < 2 * least and not repeats):
+        return -1.0, 0.0, -1
     start = best = f(known) - inside
     n_cuts, position, best_left, moved, last, before, here = 0, -1, 0.0, 0.0, np.uint32(0), False, False
     for i in range(n):  # Judge the cut below position i; `before` and `after` say if its neighbours are admissible.
@@ -167,6 +177,7 @@ def _grow(
     counts, scratch = np.empty(n_classes), np.empty((3, n_classes))
     gains, spreads, found = np.empty(n_features), np.empty(n_features), np.empty((n_features, 2), np.int64)
     splits, stack, n_nodes = [(0, 0, 0.0, 0)][:0], [(0, cases, root.copy(), 0)], 1
+    repeats = all_whole(cases)
     while len(stack):
         node, cases, order, start = stack.pop()
         weight, n, k = tally(cases, counts), len(cases), 0
@@ -181,7 +192,7 @@ def _grow(
             else:
                 rows = order[k, start : start + n]
                 gains[j], spreads[j], i = scan_numbers(
-                    rows, columns[j], by_row, counts, least, gaps[k], lookup, scratch
+                    rows, columns[j], by_row, counts, least, gaps[k], lookup, scratch, repeats
                 )
                 found[j, 0], found[j, 1], k = k, start + i, k + 1
         j = choose(gains, spreads, typical, weight)

@@ -24,9 +24,9 @@ def as_arff(frame):
     return "\n".join([*lines, "@data", pd.DataFrame(cells).to_csv(header=False, index=False, na_rep="?")])
 
 
-def run_weka(command, X, y, folds, classes=None):
+def run_weka(command, X, y, folds):
     """For each fold, the seconds to fit and the test rows' probabilities. `command` is like "trees.J48 -U"."""
-    classes = np.unique(y) if classes is None else classes
+    classes = np.unique(y)
     labels = pd.Series(pd.Categorical(y, classes), index=X.index)
     with tempfile.TemporaryDirectory() as folder:
         table, rows = Path(folder, "table.arff"), Path(folder, "folds.txt")
