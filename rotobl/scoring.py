@@ -12,10 +12,10 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from .folds import CLASSIFICATION, REGRESSION, Fold, Table
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from .core import Array
+from .folds import CLASSIFICATION, REGRESSION, Fold, Table
 
 # %% ../nbs/81_scoring.ipynb #4b7942cc
 class Outcome(NamedTuple):

@@ -14,10 +14,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from .folds import Fold
-from .scoring import Outcome
 
 from .core import Array
+from .folds import Fold
+from .scoring import Outcome
 
 # %% ../nbs/83_store.ipynb #04c4ae10
 FORMAT_VERSION = 1

@@ -142,8 +142,8 @@ def _run(cells: list[_Cell], store: Store | None, n_jobs: int | None, progress: 
     stored = total - sum(len(folds) for _, folds in work)
     pause = 0.1 if sys.stderr and sys.stderr.isatty() else 2  # Spare logs and notebooks.
     bar = tqdm(total=total, initial=stored, unit="fit", disable=not progress, delay=1, mininterval=pause, miniters=1)
-    with bar:
-        for number, fold, outcome in run_trials(work, n_jobs):
+    with bar, closing(run_trials(work, n_jobs)) as finished:
+        for number, fold, outcome in finished:
             cell = cells[number]
             if isinstance(outcome, str):
                 bar.update(0 if cell.error else len(cell.folds) - len(cell.outcomes))
@@ -303,6 +303,7 @@ def compare(
     _check_call(estimators, datasets, metrics)
     sizes = sorted({int(check_scalar(size, "sizes", Integral, min_val=1)) for size in sizes})
     seed = int(random_state if isinstance(random_state, Integral) else check_random_state(random_state).randint(2**31))
+    check_scalar(seed, "random_state", Integral, min_val=0, max_val=2**32 - 1)
     tasks = {_task_of(estimator) for estimator in estimators.values()}
     task = tasks.pop() if len(tasks) == 1 else None
     tables = _split(datasets, task, _folds_by_table(folds, repeats, datasets), repeats or 3, seed)

@@ -9,7 +9,7 @@ __all__ = ['Finished', 'Trial', 'run_trials']
 import copy
 import functools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -163,7 +163,9 @@ def _in_parallel(work: Sequence[tuple[Trial, Sequence[Fold]]], n_jobs: int | Non
     yield from send(batches)
 
 # %% ../nbs/84_trials.ipynb #15a37dd4
-def run_trials(work: Sequence[tuple[Trial, Sequence[Fold]]], n_jobs: int | None = None) -> Iterator[Finished]:
+def run_trials(
+    work: Sequence[tuple[Trial, Sequence[Fold]]], n_jobs: int | None = None
+) -> Generator[Finished, None, None]:
     "Run each trial on its folds, up to its first error, and yield the folds as they finish."
     if not work or effective_n_jobs(n_jobs) == 1:
         for number, (trial, folds) in enumerate(work):

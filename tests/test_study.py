@@ -218,3 +218,10 @@ def test_a_dask_study_survives_the_death_of_a_worker(tmp_path):
     ):
         found = compare({"tree": Fragile()}, data, results=tmp_path / "results")
     assert died.exists() and found.predictions.equals(compare({"tree": ExtraTreeClassifier()}, data).predictions)
+
+
+def test_an_awkward_study_still_gives_a_report(tmp_path):
+    linear = {"classification": RidgeClassifier(), "regression": Ridge()}
+    found = compare({"linear": linear, **BAYES}, {"rare": (X, np.r_[Y[:-1], 3]), **DIABETES}, **QUICK)
+    page = found.report(tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "calls for regression" in page and ">nan<" not in page.lower() and "linear" in found.verdict()
