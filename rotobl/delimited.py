@@ -87,7 +87,14 @@ def _body(file: io.BytesIO, separator: str, header: int, width: int, decimal: st
     def parse(**options: object) -> pd.DataFrame:
         next(islice(_records(file, separator), header - 1, None))
         layout = {"sep": separator, "names": range(width), "skipinitialspace": True, "skip_blank_lines": False}
-        return pd.read_csv(file, header=None, keep_default_na=False, low_memory=False, **layout, **options)
+        try:
+            return pd.read_csv(file, header=None, keep_default_na=False, low_memory=False, **layout, **options)
+        except pd.errors.ParserError as error:  # pandas counts from the row below the header.
+            if found := re.search(r"inside string starting at row (\d+)", str(error)):
+                raise ValueError(f"Row {header + 1 + int(found[1])} opens a quote that is never closed.") from None
+            if found := re.search(r"line (\d+), saw (\d+)", str(error)):
+                raise ValueError(f"Row {header + int(found[1])} has {found[2]} cells, not {width}.") from None
+            raise
 
     frame = parse(na_values=GAPS, decimal=decimal)
     text = frame.select_dtypes(exclude="number")
@@ -162,11 +169,7 @@ def parse_delimited(text: str, text_columns: Collection[str] = (), *, from_sheet
     last = max(place for place, name in enumerate(names) if name)
     if text.count("\n") * width > len(text):  # Empty lines are padded to the full width.
         check_cells(text.count("\n"), width)
-    try:
-        frame = _body(file, separator, header, width, "," if marks == {","} and separator != "," else ".", as_text)
-    except pd.errors.ParserError:  # Its line numbers are not the file's.
-        _check_widths(file, separator, header, 0, len(names))
-        raise
+    frame = _body(file, separator, header, width, "," if marks == {","} and separator != "," else ".", as_text)
     if width > len(names) or frame[last].hasnans:
         _check_widths(file, separator, header, last + 1, len(names))
     frame = _named(frame, names)

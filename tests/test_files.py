@@ -103,14 +103,14 @@ MANY = "".join(f"{i}.5,{i},u\n" for i in range(150))
         ("5.1,3.5,1.4,0.2,0\n4.9,3.0,1.4,0.2,1\n", "Row 1 looks like data"),
         ("a,y\nr1,1.5,u\nr2,2.5,v\n", "Row 2 .* has 3 cells, but the header has 2"),
         ("a,b,y\n" + MANY + "1,u\n", "Row 152 .* has 2 cells"),
-        ("a,b,y\n" + MANY + "1,5,2,u\n", "Row 152 .* has 4 cells"),
+        ("a,b,y\n" + MANY + "1,5,2,u\n", "Row 152 has 4 cells, not 3"),
         ("a,b,y\n" + MANY + "<0.1,2,u\n", "row 152 holds '<0.1'"),
         ("a,b,y\n" + MANY + "a,b,y\n" + MANY, "row 152 holds 'a'"),
         ('a,y\n"1,234",u\n"2,500",v\n', "may be 1234 or 1.234"),
         ("a,y\n01/02/2024,u\n03/04/2024,v\n", "day or the month first"),
         ("a,y\n1,u\n2,\n", "missing in 1 of 2"),
         ("y,a\nu,1\nv,2\nTotal,3\n", "summary"),
-        ('a,y\n1,"u\n2,v\n', "EOF inside string"),
+        ('a,y\n1,"u\n2,v\n', "Row 2 opens a quote"),
     ],
 )
 def test_faults_are_named(saved, content, message):
