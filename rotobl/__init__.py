@@ -13,7 +13,15 @@ from typing import Any
 __version__ = "0.1.0"
 
 # %% ../nbs/99_package.ipynb #a1901ce1
-_HOMES: dict[str, str] = {}
+_HOMES = {
+    "RotationForestClassifier": "rotation_forest",
+    "RotationForestRegressor": "rotation_forest",
+    "ObliqueForestClassifier": "oblique_forest",
+    "ObliqueForestRegressor": "oblique_forest",
+    "C45Classifier": "c45",
+    "compare": "study",
+    "read_table": "files",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -114,6 +114,10 @@ class Training(NamedTuple):
 class TableEstimator(BaseEstimator):
     "An estimator that takes any table, and reads it through a `Schema`."
 
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        "Store a constructor's `locals()` under their own names, as scikit-learn requires."
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
     def _read_training(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, reset: bool = True
     ) -> Training:
