@@ -15,6 +15,7 @@ from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 
+from rotobl.oblique_forest import ObliqueForestClassifier
 from rotobl.routing import deal, fit_with_groups
 
 GROUPS = np.random.default_rng(0).permutation(np.repeat(np.arange(20), 3))
@@ -107,3 +108,10 @@ def test_dealt_folds_are_a_partition_of_whole_groups(rows, n_folds):
     assert len(folds) == min(n_folds, len(set(groups)))
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(groups)))
     assert all(len(test) and not set(groups[train]) & set(groups[test]) for train, test in folds)
+
+
+def test_groups_reach_a_real_forest_in_a_search():
+    forest = ObliqueForestClassifier(n_estimators=5, bootstrap=True, random_state=0)
+    search = fit_with_groups(searched(piped(forest), cv=2), X, Y, GROUPS)
+    assert np.array_equal(search.predict_proba(X), clone(forest).fit(X, Y, groups=GROUPS).predict_proba(X))
+    assert not np.array_equal(search.predict_proba(X), clone(forest).fit(X, Y).predict_proba(X))
