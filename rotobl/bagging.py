@@ -11,12 +11,12 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from .ensemble import C45Ensemble
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from .algebra import project
 from .c45 import C45Classifier
 from .core import Array, below, draw_seeds, step, stream
+from .ensemble import C45Ensemble
 from .forest import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS, ForestClassifier, Job
 from .lanes import LANES
 from .members import Bags

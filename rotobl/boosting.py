@@ -11,7 +11,6 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from .ensemble import C45Ensemble, Ensemble
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.utils._param_validation import HasMethods, Interval
@@ -20,6 +19,7 @@ from .c45 import C45Classifier
 from .c45_tree import route
 from .core import Array, draw_seeds, stream
 from .encoding import learn_embedding
+from .ensemble import C45Ensemble, Ensemble
 from .splits import Rules
 from .tree import Trees, axes, grow_fixed, training_data
 

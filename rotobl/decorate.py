@@ -11,12 +11,12 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from .ensemble import C45Ensemble
 from sklearn.utils._param_validation import Interval
 
 from .c45 import C45Classifier
 from .c45_tree import route
 from .core import Array, draw_seeds
+from .ensemble import C45Ensemble
 
 # %% ../nbs/26_decorate.ipynb #e242316d
 class Inventor:

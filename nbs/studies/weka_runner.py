@@ -1,5 +1,6 @@
 """Run a classifier of Weka 3.6 (`apt-get install weka default-jdk`) on a table and its folds."""
 
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -33,6 +34,6 @@ def run_weka(command, X, y, folds):
         table.write_text(as_arff(pd.concat([X, labels], axis=1)))
         rows.write_text("\n".join(" ".join(map(str, part)) for fold in folds for part in fold))
         java = ["java", "-cp", JAR, Path(__file__).with_name("Folds.java"), table, rows]
-        output = subprocess.check_output([*java, *f"weka.classifiers.{command}".split()], text=True)
+        output = subprocess.check_output([*java, *shlex.split(f"weka.classifiers.{command}")], text=True)
     lines = [np.array(line.split(), float) for line in output.splitlines()]
     return [line[0] for line in lines], [line[1:].reshape(-1, len(classes)) for line in lines]
