@@ -29,28 +29,20 @@ def project(X: Array, rows: Array, columns: Array, coefficients: Array, out: Arr
 
 # %% ../nbs/06_algebra.ipynb #61689a92
 class Bench(NamedTuple):
-    "Room for one small problem. Lanes run past its edge, so every array is wider than the problem."
+    "Room for one small problem. Its width is a whole number of lanes."
 
     block: Array  # rows × columns
     weights: Array  # one per row
     mean: Array  # 1 × columns
     gram: Array  # columns × columns; the upper triangle is valid
     factor: Array  # the same, during elimination
-    solution: Array  # columns × 16
 
 
 def bench(rows: int, columns: int) -> Bench:
     "A bench for problems up to this size."
-    width = -(-columns // LANES) * LANES + LANES
-    square = np.zeros((2 * width + 1, width))
-    return Bench(
-        np.zeros((rows, width)),
-        np.empty(rows),
-        square[:1],
-        square[1 : width + 1],
-        square[width + 1 :],
-        np.zeros((width, LANES)),
-    )
+    width = -(-columns // LANES) * LANES
+    room = np.zeros((rows + 2 * width + 1, width))
+    return Bench(room[:rows], np.empty(rows), room[rows : rows + 1], room[-2 * width : -width], room[-width:])
 
 # %% ../nbs/06_algebra.ipynb #04aec393
 @step
@@ -83,24 +75,22 @@ def scatter(bench: Bench, n: int, m: int, width: int) -> None:
                 )
             put(bench.gram, k, j, products)
 
-# %% ../nbs/06_algebra.ipynb #406abc5e
+# %% ../nbs/06_algebra.ipynb #3e1ee3dc
 @step
-def solve(bench: Bench, m: int, width: int, penalty: float, standardise: bool) -> None:
-    "Regress each of the columns `m` to `width` on the first `m`; lane `t` of the solution is for column `m + t`."
-    A, solution, trace = bench.factor, bench.solution, 0.0
+def solve(bench: Bench, m: int, penalty: float, beta: Array) -> None:
+    "Regress column `m` of the bench on those before it, adding `penalty` to the diagonal of their scatter matrix."
+    A = bench.factor
     for k in range(m):
-        trace += bench.gram[k, k]
-        for j in range(k & -LANES, width, LANES):
+        for j in range(k & -LANES, m + 1, LANES):
             put(A, k, j, row(bench.gram, k, j))
     for k in range(m):
-        pivot = A[k, k] + penalty * (bench.gram[k, k] if standardise else trace / m)
-        A[k, k] = inverse = 1 / pivot if pivot > 1e-30 else 0.0  # a constant column gets no coefficient
+        A[k, k] = inverse = 1 / (A[k, k] + penalty) if A[k, k] + penalty > 1e-30 else 0.0
         for i in range(k + 1, m):
-            ratio = A[k, i] * inverse
-            for j in range(i & -LANES, width, LANES):
+            ratio = A[np.uint64(k), np.uint64(i)] * inverse
+            for j in range(i & -LANES, m + 1, LANES):
                 put(A, i, j, row(A, i, j) - ratio * row(A, k, j))
     for k in range(m - 1, -1, -1):
-        rest = row(A, k, m)
+        rest = A[k, m]
         for j in range(m - 1, k, -1):
-            rest = rest - A[k, j] * row(solution, j, 0)
-        put(solution, k, 0, rest * A[k, k])
+            rest -= A[np.uint64(k), np.uint64(j)] * beta[np.uint64(j)]
+        beta[k] = rest * A[k, k]

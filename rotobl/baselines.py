@@ -79,6 +79,8 @@ def _widen(X: Array, gamma: float) -> Array:
 PUBLISHED_OBLIQUE: dict[str, Any] = {
     "extra_candidates": False,
     "linear": False,
+    "rotated": 0.0,
+    "min_samples_split": 2,
     "bootstrap": True,
     "tuning": "oob",
     "voting": "hard",

@@ -59,8 +59,10 @@ def _finite(values: Array, name: str) -> Array:
 
 
 def _weights(sample_weight: Any, n: int) -> Array:
-    if sample_weight is None or np.isscalar(sample_weight):
-        sample_weight = np.full(n, 1.0 if sample_weight is None else sample_weight)
+    if sample_weight is None:
+        return np.ones(n)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n, sample_weight)
     weights = _finite(_one_per_row(sample_weight, "sample_weight", n), "sample_weight")
     if weights.ndim != 1 or (weights < 0).any():
         raise ValueError("sample_weight must hold one number per row, and no negative one.")

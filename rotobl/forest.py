@@ -17,7 +17,6 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from .members import Bags, Committee, fingerprint
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
@@ -27,6 +26,8 @@ from tqdm import tqdm
 from .core import Array, blocks, draw_seeds, repeatable_algebra, threaded
 from .encoding import MEAN, SCALINGS, learn_embedding
 from .estimator import TableEstimator, Training, balanced
+from .members import Bags, Committee, fingerprint
+from .projections import Deck, deck
 from .ridge import Linear
 from .schema import take_rows
 from .splits import Data, Rules
@@ -34,9 +35,10 @@ from .tree import Trees, reweighted, training_data
 
 # %% ../nbs/20_forest.ipynb #f758d2c9
 SHARED_PARAMETERS = """max_depth : int, default=None
-        The greatest depth of a tree. By default trees grow until their leaves are pure.
-    min_samples_split : int or float
-        The fewest rows in a node that may be split; a float is a share of the table.
+        The greatest depth of a tree.
+    min_samples_split : int, float or "auto"
+        The fewest rows in a node that may be split; a float is a share of the table. "auto" is five, or fewer for a
+        table of under fifty rows.
     min_samples_leaf : int or float
         The fewest rows in a leaf; a float is a share of the table.
     bootstrap : bool, default=False
@@ -74,6 +76,7 @@ class Job(NamedTuple):
     n_outputs: int
     rules: Rules
     training: Training
+    deck: Deck
 
 
 @dataclass(frozen=True)
@@ -125,15 +128,18 @@ class FittedForest(TableEstimator):
     def _map(self, X: Any, function: Callable[[Array], Array]) -> Array:
         "`function` of the embedded rows of `X`, block by block."
         table = self._table(X)
-        n, width, result = table.shape[0], max(table.shape[1], len(self.spread_)) + len(self.members_) // 4, None
+        n, width = table.shape[0], max(table.shape[1], len(self.spread_)) + len(self.members_) // 4
+
+        def answer(codes: Array) -> Array:
+            return function(self._embed(codes))
+
         if n * width <= 2**17:
-            return function(self._embed(self.schema_.codes(table)))
-        for part in blocks(n, width, 2**23):  # reading a frame costs most per column, and routing gains from the cache
+            return answer(self.schema_.codes(table))
+        result = None
+        for part in blocks(n, width, 2**23):  # a frame is read in large blocks, and routed in ones that fit the cache
             codes = self.schema_.codes(take_rows(table, part))
-            pieces = blocks(len(codes), min(width, 2**12), 2**18)
-            values = np.concatenate(
-                [*threaded(lambda rows, codes=codes: function(self._embed(codes[rows])), pieces, self.n_jobs)]
-            )  # type: ignore[misc]
+            pieces = [codes[rows] for rows in blocks(len(codes), min(width, 2**12), 2**18)]
+            values = np.concatenate(list(threaded(answer, pieces, self.n_jobs)))
             result = np.empty((n, *values.shape[1:]), values.dtype) if result is None else result
             result[part] = values
         return np.asarray(result)
@@ -141,9 +147,9 @@ class FittedForest(TableEstimator):
     def _staged_values(self, X: Any) -> Iterator[Array]:
         Z = self.embed(X)
         total, term = np.zeros(()), 0 if self.term_ is None else self.term_(Z)
-        for size, member in enumerate(self.members_, 1):
-            total = total + member.total(Z)
-            yield total / size + term
+        for t in range(len(self.members_)):
+            total = total + self.members_[t].total(Z)
+            yield total / (t + 1) + term
 
     def predict(self, X: Any) -> Array:
         "The class or the targets of each row of `X`."
@@ -191,7 +197,11 @@ class Forest(FittedForest):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "n_estimators": [Interval(Integral, 1, 1_000_000, closed="both")],
         "max_depth": [Interval(Integral, 1, None, closed="left"), None],
-        "min_samples_split": [Interval(Integral, 2, None, closed="left"), Interval(RealNotInt, 0, 1, closed="right")],
+        "min_samples_split": [
+            StrOptions({"auto"}),
+            Interval(Integral, 2, None, closed="left"),
+            Interval(RealNotInt, 0, 1, closed="right"),
+        ],
         "min_samples_leaf": [Interval(Integral, 1, None, closed="left"), Interval(RealNotInt, 0, 1, closed="neither")],
         "bootstrap": ["boolean"],
         "max_samples": [Interval(Integral, 1, None, closed="left"), Interval(RealNotInt, 0, 1, closed="right"), None],
@@ -230,7 +240,7 @@ class Forest(FittedForest):
 
     def _prepare(self, training: Training, warm: bool) -> Job:
         "Embed the training rows, and learn whatever the members share."
-        codes, y, weights, groups, _ = training
+        codes, y, weights, _, _ = training
         n, n_outputs, table = len(y), self._count_outputs(y, warm), fingerprint(training.codes)
         if not is_classifier(self):
             y, self.target_centre_, self.target_spread_ = _standardised(y.reshape(n, -1))
@@ -243,14 +253,15 @@ class Forest(FittedForest):
         else:
             Z, term = self._learn_space(training, y) if not warm else self._relearn_space(training, y)
             self.fingerprints_, self.kept_ = [table], None if training.kept.all() else training.kept
-        rules = Rules(
-            self.criterion in ("entropy", "log_loss"),
-            min(int(self.max_depth or n), n),
-            _rows(self.min_samples_split, n, 2),
-            _rows(self.min_samples_leaf, n, 1),
-        )
+        split = min(5, n // 10) if self.min_samples_split == "auto" else self.min_samples_split
+        limits = _rows(self.max_depth or n, n, 1), _rows(split, n, 2), _rows(self.min_samples_leaf, n, 1)
+        data = training_data(Z, y - term / self.target_spread_ if term.size else y, weights)
         return Job(
-            training_data(Z, y - term / self.target_spread_ if term.size else y, weights), n_outputs, rules, training
+            data,
+            n_outputs,
+            Rules(self.criterion in ("entropy", "log_loss"), *limits),
+            training,
+            deck(self.embedding_.source),
         )
 
     def _learn_space(self, training: Training, y: Array) -> tuple[Array, Array]:
@@ -294,7 +305,7 @@ class Forest(FittedForest):
             )
         if self.n_estimators == done:
             warnings.warn("Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=3)
-        size = self.max_samples / n if isinstance(self.max_samples, Integral) else self.max_samples or 1.0
+        size = float(self.max_samples or 1) / (n if isinstance(self.max_samples, Integral) else 1)
         if size > 1:
             raise ValueError(f"max_samples must be at most the {n} rows of X, but is {self.max_samples}.")
         seeds, shares = (

@@ -18,9 +18,10 @@ VANISHING = 1e-10
 @step
 def ridge(bench: Bench, n: int, m: int, penalty: float, scratch: Array) -> None:
     "Ridge regression on the columns as they are."
-    solve(bench, m, m + 1, penalty, False)
+    trace = 0.0
     for k in range(m):
-        scratch[0, k] = bench.solution[k, 0]
+        trace += bench.gram[k, k]
+    solve(bench, m, penalty * trace / m, scratch[0])
 
 # %% ../nbs/09_node_models.ipynb #a93aaf85
 @step
@@ -67,21 +68,17 @@ def _newton(bench: Bench, n: int, m: int, alpha: float, hinge: bool, scratch: Ar
             bench.weights[i] = weights[i] * (1e-12 + (sign[i] * f[i] < 1 if hinge else p * (1 - p)))
             block[i, m] = sign[i] if hinge else f[i] + sign[i] / p
         scatter(bench, n, m, m + 1)
-        for k in range(m):
-            bench.gram[k, k] += alpha
-        solve(bench, m, m + 1, 0.0, False)
+        solve(bench, m, alpha, beta)
         change, worst = 0.0, np.inf
         for i in range(n):
             value = bench.mean[0, m]
             for k in range(m):
-                value += block[i, k] * bench.solution[k, 0]
+                value += block[i, k] * beta[k]
             change, worst, f[i] = max(change, abs(value - f[i])), min(worst, sign[i] * value), value
         if change < 1e-6 or (not hinge and worst > 2):  # with the classes apart, the logistic fit would grow for ever
             break
     for k in range(m):
-        beta[k] = bench.solution[k, 0] / deviation[k]
-    for i in range(n):
-        bench.weights[i] = weights[i]
+        beta[k] /= deviation[k]
 
 
 @step

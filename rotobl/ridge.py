@@ -63,7 +63,9 @@ class Linear:
     def __call__(self, Z: Array) -> Array:
         "The outputs for each row. Unlike BLAS, `einsum` gives a row the same bits whichever rows come with it."
         Z, across = Z[:, : len(self.coefficients)], self.coefficients.T.copy()
-        parts = [np.einsum("ij,kj->ik", Z[rows].astype(np.float64), across) for rows in blocks(*Z.shape, 2**16)]
+        parts = [
+            np.einsum("ij,kj->ik", Z[rows].astype(np.float64), across) for rows in blocks(len(Z), Z.shape[1], 2**16)
+        ]
         return np.asarray(np.concatenate(parts) + self.intercepts)
 
     def roughly(self, Z: Array) -> Array:
@@ -85,7 +87,7 @@ class Linear:
 
 # %% ../nbs/18_ridge.ipynb #f3f903af
 def fit_ridge(
-    Z: Array, Y: Array, weights: Array, groups: Array | None = None, shared: bool = False, standardise: bool = True
+    Z: Array, Y: Array, weights: Array, groups: Array | None = None, shared: bool = False
 ) -> tuple[Linear, Array]:
     "A tuned ridge regression of the columns of `Y` on standardised `Z`, and each row's prediction when it is left out."
     (n, p), k = Z.shape, Y.shape[1]
@@ -97,8 +99,6 @@ def fit_ridge(
     scale = np.divide(1, deviation, out=np.zeros(p), where=deviation > 1e-7 * deviation.max())
     if not scale.any() or len(A) < 4:
         return Linear(np.zeros((p, k)), mean), np.tile(mean, (n, 1))
-    if not standardise:
-        scale[:] = 1 / np.sqrt(np.mean(deviation**2))
     A *= scale
     U, squares = _decompose(A)
     penalties, root = PENALTIES * squares.mean(), np.sqrt(w)[:, None]

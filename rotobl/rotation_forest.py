@@ -9,20 +9,20 @@ __all__ = ['RotationForestClassifier', 'RotationForestRegressor']
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from .forest import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS, Forest, ForestClassifier, ForestRegressor, Job
-from .members import Committee, fit_learner
 from sklearn.base import is_classifier
 from sklearn.utils._param_validation import HasMethods
 
 from .core import Array, stream
+from .forest import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS, Forest, ForestClassifier, ForestRegressor, Job
+from .members import Committee, fit_learner
 from .projections import TURNING_CONSTRAINTS, Turning, draw_rotation
 from .tree import Trees, grow_fixed
 
 # %% ../nbs/21_rotation_forest.ipynb #bfa6b3a9
 class _RotationForest(Forest):
     def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees | Committee:
-        turning, state = Turning(*[getattr(self, name) for name in Turning._fields]), stream(seed)
-        rotation = draw_rotation(job.data, self.embedding_.source, turning, state)
+        turning, state = Turning.of(self), stream(seed)
+        rotation = draw_rotation(job.data, job.deck, turning, state)
         if self.keep_rotations:
             self.rotations_[seed] = rotation
         if self.estimator is None:
@@ -68,8 +68,8 @@ _PARAMETERS = """n_estimators : int, default=100
         is much faster, and the only one that `criterion`, `max_depth` and `min_samples_*` apply to.
     projection : {"pca", "nda", "sparse_random", "random"}, default="pca"
         How a group's new axes are found. "random" is one dense matrix, without groups.
-    group_size : int, default=3
-        Columns in each group, M in the paper.
+    group_size : int, default=None
+        Columns in each group, M in the paper, which uses 3. None is 6, or half of the columns if that is fewer.
     n_groups : int, default=None
         The number of groups, K in the paper. Overrides `group_size`.
     class_fraction : float, default=0.5
@@ -99,11 +99,12 @@ class RotationForestClassifier(_RotationForest, ForestClassifier):
     _parameter_constraints: ClassVar = {**ForestClassifier._parameter_constraints, **_CONSTRAINTS}
 
     def __init__(
-        self, n_estimators: int = 100, *, estimator: Any = None, projection: str = "pca", group_size: int = 3,
-        n_groups: int | None = None, class_fraction: float = 0.5, case_fraction: float = 0.75, max_cases: int | None = 256,
-        split_categories: bool = True, keep_rotations: bool = False, criterion: str = "entropy", class_weight: Any = None,
-        voting: str = "soft", max_depth: int | None = None, min_samples_split: float = 2, min_samples_leaf: float = 1,
-        bootstrap: bool = False, max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
+        self, n_estimators: int = 100, *, estimator: Any = None, projection: str = "pca", group_size: int | None = None,
+        n_groups: int | None = None, class_fraction: float = 0.5, case_fraction: float = 0.75,
+        max_cases: int | None = 256, split_categories: bool = True, keep_rotations: bool = False,
+        criterion: str = "entropy", class_weight: Any = None, voting: str = "soft", max_depth: int | None = None,
+        min_samples_split: float | str = "auto", min_samples_leaf: float = 1, bootstrap: bool = False,
+        max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
         categorical_features: Any = None, time_limit: float | None = None, warm_start: bool = False,
         n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
     ) -> None:  # fmt: skip
@@ -124,12 +125,12 @@ class RotationForestRegressor(_RotationForest, ForestRegressor):
     _parameter_constraints: ClassVar = {**ForestRegressor._parameter_constraints, **_CONSTRAINTS}
 
     def __init__(
-        self, n_estimators: int = 100, *, estimator: Any = None, projection: str = "pca", group_size: int = 3,
-        n_groups: int | None = None, class_fraction: float = 0.5, case_fraction: float = 0.75, max_cases: int | None = 256,
-        split_categories: bool = True, keep_rotations: bool = False, criterion: str = "squared_error",
-        max_depth: int | None = None, min_samples_split: float = 5, min_samples_leaf: float = 1,
-        bootstrap: bool = False, max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
-        categorical_features: Any = None, time_limit: float | None = None, warm_start: bool = False,
-        n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
+        self, n_estimators: int = 100, *, estimator: Any = None, projection: str = "pca", group_size: int | None = None,
+        n_groups: int | None = None, class_fraction: float = 0.5, case_fraction: float = 0.75,
+        max_cases: int | None = 256, split_categories: bool = True, keep_rotations: bool = False,
+        criterion: str = "squared_error", max_depth: int | None = None, min_samples_split: float | str = "auto",
+        min_samples_leaf: float = 1, bootstrap: bool = False, max_samples: float | None = None, oob_score: Any = False,
+        scaling: str = "robust", categorical_features: Any = None, time_limit: float | None = None,
+        warm_start: bool = False, n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
     ) -> None:  # fmt: skip
         self._keep_parameters(locals())

@@ -105,7 +105,7 @@ def _xlogx(x: Array) -> Array:
     mantissa, exponent = frexp(x)
     s = (mantissa - 0.70710678) / (mantissa + 0.70710678)
     s2 = s * s
-    return x * (exponent - 0.5 + s * (2.88539129 + s2 * (0.96147063 + s2 * 0.59897388)))  # type: ignore[no-any-return]
+    return x * (exponent - 0.5 + s * (2.88539129 + s2 * (0.96147063 + s2 * 0.59897388)))
 
 
 @step
@@ -130,7 +130,7 @@ def _left_of(cuts: Array, node: Node, amount: int, start: int, stop: int) -> Arr
 
 @step
 def scan(node: Node, n: int, n_runs: int, n_cuts: int, rules: Rules) -> tuple[float, int]:
-    "The best merit among the first `n_cuts` rows of `node.cuts`, and its flat position there; -inf if none divides the node."
+    "The best merit among the first `n_cuts` rows of `node.cuts`, or -inf, and its flat position there."
     best, position = np.float32(-np.inf), 0
     for p in range(0, n_cuts, 4):
         cuts = tile(node.cuts, p, 0)
@@ -152,7 +152,7 @@ def scan(node: Node, n: int, n_runs: int, n_cuts: int, rules: Rules) -> tuple[fl
         if rules.min_leaf > 1:
             count = _left_of(cuts, node, len(node.amounts) - 1, 0, n)
             left, right = count - (rules.min_leaf - 1), where(right <= 0, right, n - count - (rules.min_leaf - 1))
-        merit = where((0 < left) & (0 < right), merit, full(merit, -np.inf))  # noqa: SIM300
+        merit = where((0 < left) & (0 < right), merit, full(merit, -np.inf))
         if largest(merit) > best:
             best = largest(merit)
             position = p * LANES + first(best <= merit)

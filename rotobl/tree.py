@@ -171,7 +171,7 @@ class Trees:
         )
 
     def importances(self, spread: Array) -> Array:
-        "The mean gain that each embedded column earns: of each split's, a share in proportion to coefficient × `spread`."
+        "Each embedded column's mean gain. A split's is shared in proportion to coefficient × `spread`."
         sizes, split = (
             np.abs(self.coefficients) * spread[self.columns],
             np.repeat(np.arange(len(self.gains)), np.diff(self.starts)),
@@ -244,7 +244,8 @@ def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
             if data.targets.shape[1]:
                 unit, impurity = centre_targets(data, rows[:n], node, values[n_leaves])
                 n_runs += data.targets.shape[1]
-            best, cut, attempt = -np.inf, np.float32(0), 0
+            best, attempt = -np.inf, 0
+            cut: Any = np.float32(0)
             if impurity > 0 and depth < rules.max_depth and n >= rules.min_split and n >= 2 * rules.min_leaf:
                 n_cuts = choose_pivots(node, n, n_runs, state, pivots)
                 while best - whole < 0.99999 * impurity:  # nothing can beat a perfect split
