@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from .probe import Probe, by_name, probe
 
 from .core import Array
 from .plotting import axes, colour, plain
+from .probe import Probe, by_name, probe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -138,7 +138,8 @@ def band_importance(
     y: Any,
     *,
     width: int | None = None,  # Channels in a window; by default a twentieth of the spectrum
-    gap: int | None = None,  # Channels on each side that are too near to count as distant; by default `width`
+    gap: int | None = None,  # Channels on each side that are too near to count as distant; by default half of `width`
+    reach: int | None = None,  # The farthest channel on each side that helps to predict it; by default 5 × `width`
     groups: Any = None,  # Replicates, which must not predict each other
     repeats: int | None = None,  # As for `permutation_importance`
     random_state: Any = 0,
@@ -147,14 +148,18 @@ def band_importance(
     unseen, names = probe(model, X, y, same_columns=True), np.array(names_of(model, X))
     spectra, (n, p) = _spectra(unseen, names), unseen.cells.shape
     width = max(1, round(p / 20)) if width is None else width
-    gap = width if gap is None else gap
-    if not (width >= 1 and gap >= 0 and width + 2 * gap < p):
-        raise ValueError(f"A window of width {width} with a gap of {gap} on each side must fit within {p} channels.")
+    gap, reach = -(-width // 2) if gap is None else gap, 5 * width if reach is None else reach
+    if not (width >= 1 and 0 <= gap < reach and width + 2 * gap < p):
+        raise ValueError(
+            f"A window (width {width}) with a gap ({gap}) on each side must fit within the {p} channels, and the "
+            f"reach ({reach}) must exceed the gap."
+        )
     if groups is not None and len(groups := pd.factorize(np.ravel(groups))[0]) != n:
         raise ValueError(f"groups has {len(groups)} values, but X has {n} rows.")
 
     def expected(window: slice) -> Array:
-        distant = np.delete(spectra, slice(max(0, window.start - gap), window.stop + gap), axis=1)
+        distance = np.maximum(window.start - np.arange(p), np.arange(1, p + 1) - window.stop)
+        distant = spectra[:, (gap < distance) & (distance <= reach)]
         return fit_ridge(distant, spectra[:, window], np.ones(n), groups, shared=True)[1]
 
     starts = np.arange(0, p, width)

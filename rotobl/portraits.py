@@ -58,7 +58,8 @@ class Boundary:
             ax.figure.colorbar(mesh, ax=ax, label="prediction")
         elif y is not None:
             labels = [plain(self.classes[c]) if c >= 0 else "other" for c in np.unique(y)]
-            ax.legend(dots.legend_elements(num=np.unique(y))[0], labels, fontsize="small")
+            handles = dots.legend_elements(num=None)[0]  # type: ignore[arg-type]
+            ax.legend(handles, labels, fontsize="small")
         ax.set(xlabel=plain(self.grid.columns.name), ylabel=plain(self.grid.index.name))
         return ax
 
@@ -181,10 +182,17 @@ class Portrait:
                 for child, answer in zip(self.children[node], ["yes", "no"], strict=True):
                     ax.plot([across[node], across[child]], [-depth, -depth - 1], color="0.7")
                     if parent < 0:
-                        ax.text((across[node] + across[child]) / 2, -0.5, answer, size=7, backgroundcolor="w")
+                        ax.text(
+                            (across[node] + across[child]) / 2,
+                            -0.5,
+                            answer,
+                            size=7,
+                            backgroundcolor="w",
+                            in_layout=False,
+                        )
             label = plain(end or self._question(node, 3, max_terms)).replace("] ", "]\n").replace("more <", "more\n<")
             box = {"boxstyle": "round", "facecolor": "white" if end is None else "#DDEBF5", "edgecolor": "0.5"}
-            ax.text(across[node], -depth, label, ha="center", va="center", size=7, bbox=box)
+            ax.text(across[node], -depth, label, ha="center", va="center", size=7, bbox=box, in_layout=False)
         ax.margins(0.1, 0.15)
         ax.set_axis_off()
         return ax

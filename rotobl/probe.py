@@ -104,7 +104,7 @@ class Probe:
         if self.out is not None and not self.out.any():
             raise ValueError(
                 f"X is the table that this {type(model).__name__} was fitted to, and it has no out-of-bag rows. "
-                "Pass held-out rows (see train_test_split), or fit with bootstrap=True."
+                "Pass held-out rows (see train_test_split), or fit a forest with bootstrap=True."
             )
 
     def _read(self) -> Array:
@@ -156,7 +156,7 @@ class Probe:
     def member_answers(self, cells: Array) -> Iterator[tuple[Array, Array]]:
         "For each member, its unseen rows and its answers for them. `cells` is `self.cells`, or an altered copy."
         for t, (member, rows) in enumerate(zip(self.members, self.rows, strict=True)):
-            if is_classifier(member) != self.classifies:
+            if hasattr(member, "classes_") != self.classifies:
                 raise TypeError(f"The members of a {type(self.model).__name__} do not predict classes on their own.")
             answers = np.zeros((len(rows), self.truth.shape[1]))
             if len(rows):

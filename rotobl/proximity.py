@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from .probe import probe
 
 from .core import Array, blocks, kernel
 from .plotting import axes, colour, plain
+from .probe import probe
 from .schema import as_table
 
 if TYPE_CHECKING:

@@ -25,7 +25,7 @@ from rotobl import (
     diagnostics,
     generators,
 )
-from rotobl.boosting import AdaBoostM1Classifier
+from rotobl.boosting import AdaBoostM1Classifier, LogitBoostClassifier
 from rotobl.errors import _decompose
 from rotobl.probe import probe
 from rotobl.spectra import Spectra
@@ -61,6 +61,7 @@ def test_out_of_bag_error_is_the_models_own(model):
     assert diagnostics.kappa_error(model, X, y).summary.iloc[0, 2] == pytest.approx(1 - model.oob_score_)
 
 
+@pytest.mark.filterwarnings("ignore:.*but AdaBoostClassifier was fitted")  # its own staged_predict drops the names
 @pytest.mark.parametrize("model", [*BAGGED, *UNBAGGED, AdaBoostM1Classifier(5)])
 def test_every_tool_serves_held_out_rows(model):
     model = clone(model).fit(X, y)
@@ -93,6 +94,14 @@ def test_warm_starts_on_other_tables_have_no_out_of_bag_rows():
     forest = RotationForestClassifier(2, bootstrap=True, warm_start=True).fit(X, y)
     with pytest.raises(ValueError, match="warm-started"):
         probe(forest.set_params(n_estimators=4).fit(NEW, y_new), X, y)
+
+
+@pytest.mark.parametrize("model", [LogitBoostClassifier(3), ensemble.GradientBoostingClassifier(n_estimators=3)])
+def test_boosted_regressors_have_a_curve_but_no_kappa(model):
+    model = clone(model).fit(X, y)
+    assert diagnostics.error_curve(model, NEW, y_new).table.iloc[-1, 0] == pytest.approx(1 - model.score(NEW, y_new))
+    with pytest.raises(TypeError, match="do not predict classes"):
+        diagnostics.kappa_error(model, NEW, y_new)
 
 
 def test_bad_input_names_its_cause():

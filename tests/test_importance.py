@@ -142,6 +142,9 @@ def test_every_importance_ranks_the_informative_bands_first(kind, bagged):
     for scores in *columns, anova_importance(forest, *unseen):
         best = scores.values.nlargest(2).index.astype(float)
         assert all(min(abs(nm - band) for band in generators.BANDS) < 20 for nm in best), scores.measure
+    bands = band_importance(forest, *unseen, repeats=2).table.set_index("first").importance
+    own = [["1200", "1250"], ["1600", "1650"]]  # each band lies across two windows
+    assert min(bands[windows].max() for windows in own) > bands.drop(np.ravel(own)).max()
 
 
 @pytest.mark.parametrize("kind", FORESTS)
