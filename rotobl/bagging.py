@@ -15,7 +15,7 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from .algebra import project
 from .c45 import C45Classifier
-from .core import Array, below, draw_seeds, step, stream
+from .core import Array, below, draw_seeds, step, stream, uniform
 from .ensemble import C45Ensemble
 from .forest import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS, ForestClassifier, Job
 from .lanes import LANES
@@ -56,10 +56,23 @@ class BaggedC45Classifier(C45Ensemble):
 
 # %% ../nbs/25_bagging.ipynb #6a48a4f4
 @step
+def _leave_one_cut(scores: Array, n: int, lane: int, state: Array) -> None:
+    "Replace the first `n` scores of a lane by two neighbouring values, at a random point of their range."
+    low = high = scores[0, lane]
+    for i in range(n):
+        low, high = min(low, scores[i, lane]), max(high, scores[i, lane])
+    cut = np.float32(low + (np.float64(high) - low) * uniform(state))
+    cut = cut if cut < high else low
+    above = np.nextafter(cut, high)
+    for i in range(n):
+        scores[i, lane] = cut if scores[i, lane] <= cut else above
+
+# %% ../nbs/25_bagging.ipynb #ddd60a8a
+@step
 def _random_axes(
-    source: tuple[Array, int], panels: Panels, data: Data, rows: Array, node: Node, visit: Visit, state: Array
+    source: tuple[Array, int, bool], panels: Panels, data: Data, rows: Array, node: Node, visit: Visit, state: Array
 ) -> tuple[int, int]:
-    pool, size = source
+    pool, size, random_cuts = source
     drawn = visit.memo if visit.attempt else 0
     if drawn == len(pool) or (visit.found and drawn % size == 0):
         return -1, 0
@@ -70,12 +83,14 @@ def _random_axes(
         panels.columns[k] = pool[drawn + k]
     panels.spans[0, 1] = count
     project(data.X, rows, panels.columns[:count], panels.coefficients[0], node.scores)
+    for lane in range(count if random_cuts else 0):
+        _leave_one_cut(node.scores, len(rows), lane, state)
     return 0, drawn + count
 
 
 _grow_random = grower(_random_axes)
 
-# %% ../nbs/25_bagging.ipynb #ddd60a8a
+# %% ../nbs/25_bagging.ipynb #2b7525b6
 class RandomForestClassifier(ForestClassifier):
     __doc__ = f"""Breiman's Random Forest with Weka's defaults, on the same engine as the other forests.
 
@@ -85,6 +100,8 @@ class RandomForestClassifier(ForestClassifier):
         The number of trees.
     max_features : "log2+1", "sqrt", int or float, default="log2+1"
         How many of the P embedded columns a node tries: ⌊log₂P⌋ + 1, ⌊√P⌋, a number, or a share.
+    splitter : {{"best", "random"}}, default="best"
+        Whether each of those columns is cut at its best point or, as in Extra-Trees, at a random one.
     criterion : {{"gini", "entropy"}}, default="entropy"
         The impurity that a split reduces.
     {CLASSIFIER_PARAMETERS}
@@ -96,15 +113,17 @@ class RandomForestClassifier(ForestClassifier):
             StrOptions({"log2+1", "sqrt"}),
             Interval(Integral, 1, None, closed="left"),
             Interval(RealNotInt, 0, 1, closed="right"),
-        ]
+        ],
+        "splitter": [StrOptions({"best", "random"})],
     }
 
     def __init__(
-        self, n_estimators: int = 10, *, max_features: Any = "log2+1", criterion: str = "entropy",
-        class_weight: Any = None, voting: str = "soft", max_depth: int | None = None, min_samples_split: float = 2,
-        min_samples_leaf: float = 1, bootstrap: bool = True, max_samples: float | None = None, oob_score: Any = False,
-        scaling: str = "robust", categorical_features: Any = None, time_limit: float | None = None,
-        warm_start: bool = False, n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
+        self, n_estimators: int = 10, *, max_features: Any = "log2+1", splitter: str = "best",
+        criterion: str = "entropy", class_weight: Any = None, voting: str = "soft", max_depth: int | None = None,
+        min_samples_split: float = 2, min_samples_leaf: float = 1, bootstrap: bool = True,
+        max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
+        categorical_features: Any = None, time_limit: float | None = None, warm_start: bool = False,
+        n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
     ) -> None:  # fmt: skip
         self._keep_parameters(locals())
 
@@ -112,5 +131,6 @@ class RandomForestClassifier(ForestClassifier):
         width, size = job.data.X.shape[1], self.max_features
         size = {"log2+1": width.bit_length(), "sqrt": int(width**0.5)}.get(size, size)
         size = min(width, int(size) if isinstance(size, Integral) else max(1, int(size * width)))
-        source = np.arange(width, dtype=np.uint32), size
-        return _grow_random(source, axes(np.arange(LANES)), job.data, job.n_outputs, job.rules, stream(seed))
+        source = np.arange(width, dtype=np.uint32), size, self.splitter == "random"
+        rules = job.rules._replace(sharpen=self.splitter == "best")
+        return _grow_random(source, axes(np.arange(LANES)), job.data, job.n_outputs, rules, stream(seed))
