@@ -25,7 +25,7 @@ from .folds import CLASSIFICATION, REGRESSION, Fold, Table, make_folds, make_tab
 from .plotting import axes, colour, plain
 from .report import Results
 from .routing import parts
-from .scoring import Metric, Outcome, choose_metrics, needs_pooling, score_folds
+from .scoring import Metric, Outcome, choose_metrics, needs_pooling, score_folds, unbiased_rmse
 from .store import Store
 from .trials import Trial, run_trials
 
@@ -183,6 +183,16 @@ def _predictions(cell: _Cell, outcomes: list[Outcome]) -> pd.DataFrame:
     return pd.DataFrame(place | {"row": rows, "truth": truth, "prediction": prediction})
 
 
+def _stages(cell: _Cell) -> pd.DataFrame:
+    folds, metric = {fold[:2]: fold for fold in cell.folds}, _STAGED[cell.trial.table.task]
+    rows = [(cell.dataset, cell.method, *place, *stage) for place in folds for stage in cell.outcomes[place].by_size]
+    stages = pd.DataFrame(rows, columns=[*_PLACE, "size", metric])
+    for _, own in stages.groupby("size") if metric == "rmse" else []:
+        places = zip(own["repeat"], own["fold"], strict=True)
+        stages.loc[own.index, metric] = unbiased_rmse(own[metric], [folds[place] for place in places])
+    return stages
+
+
 def _stack(blocks: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
     return pd.concat(blocks, ignore_index=True).reindex(columns=columns) if blocks else pd.DataFrame(columns=columns)
 
@@ -200,8 +210,8 @@ def _gather(cells: list[_Cell], tables: _Tables, metrics: dict[str, Metric], set
         rows = range(n_rows, n_rows := n_rows + len(predictions[-1]))
         if len(given := [o.probability for o in outcomes if o.probability is not None]) == len(outcomes):
             probabilities[pair] = pd.DataFrame(np.concatenate(given), rows, cell.trial.table.classes)
-        if stages := [(*pair, *place, *stage) for place, o in sorted(cell.outcomes.items()) for stage in o.by_size]:
-            by_size.append(pd.DataFrame(stages, columns=[*_PLACE, "size", _STAGED[tasks[cell.dataset]]]))
+        if any(outcome.by_size for outcome in outcomes):
+            by_size.append(_stages(cell))
     return Comparison(
         scores=_stack(scores, [*_SCORES, *used]),
         pooled=pooled,

@@ -81,6 +81,18 @@ def test_leave_one_out_pools_r2():
     assert np.allclose(found.scores["r2"], metrics.r2_score(*found.predictions[["truth", "prediction"]].T.values))
 
 
+@pytest.mark.parametrize("folds", [LeaveOneOut(), 7])
+def test_small_folds_give_the_true_rmse_and_can_be_tested(folds):
+    data = {"d": tuple(part[:30] for part in next(iter(DIABETES.values())))}
+    methods = {"ridge": Ridge(), "boost": GradientBoostingRegressor(n_estimators=2)}
+    found = compare(methods, data, folds=folds, repeats=1, sizes=[2])
+    for method, rows in found.predictions.groupby("method"):
+        expected = metrics.root_mean_squared_error(rows["truth"], rows["prediction"])
+        assert found.summary().loc[("d", method), "rmse"] == pytest.approx(expected)
+    assert found.by_size["rmse"].mean() == pytest.approx(found.summary().loc[("d", "boost"), "rmse"])
+    assert "cannot be tested" not in found.verdict()
+
+
 def test_replicates_do_not_leak():
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(60), 3)
     data = rng.normal(size=(60, 4))[groups], rng.integers(2, size=60)[groups], groups.astype(str)
