@@ -21,6 +21,8 @@ _HOMES = {
     "C45Classifier": "c45",
     "compare": "study",
     "read_table": "files",
+    "save": "storage",
+    "load": "storage",
 }
 
 

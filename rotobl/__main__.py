@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 from . import __version__
 
 # %% ../nbs/98_main.ipynb #14dc6aa0
-_COMMANDS = {"compare": "rotobl.cli"}
+_COMMANDS = {"compare": "rotobl.cli", "fit": "rotobl.fit_command", "predict": "rotobl.predict_command"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,6 +29,7 @@ def _run(words: list[str]) -> None:
     command = importlib.import_module(_COMMANDS[name or "compare"])
     parser = _Parser(prog=f"rotobl {name}".strip())
     command.add_options(parser)
+    parser.epilog = None if name else "To keep a model and use it, see 'rotobl fit --help' and 'rotobl predict --help'."
     parser.add_argument("--version", action="version", version=f"rotobl {__version__}")
     command.run(parser.parse_intermixed_args(words))
 
@@ -50,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             _say("error", str(error) or "out of memory")
         return 1
     except KeyboardInterrupt:
-        _say("stopped", "with --results, a rerun goes on from where it left off")
+        _say("stopped", "a comparison with --results goes on from where it left off")
         return 130
     return 0
 

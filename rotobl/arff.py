@@ -9,7 +9,7 @@ __all__ = ['read_arff']
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -159,7 +159,7 @@ def _typed(words: pd.Series, column: _Column) -> pd.Series:
     return pd.Series(values.take(codes, allow_fill=True), words.index)
 
 # %% ../nbs/41_arff.ipynb #836644ea
-def read_arff(path: str | Path, text_columns: Collection[str] = ()) -> pd.DataFrame:
+def read_arff(path: str | Path, text_columns: Container[str] = ()) -> pd.DataFrame:
     """Read an ARFF file, gzipped or not.
 
     Numeric columns become float64, nominal ones categoricals with the declared levels in order, and dates datetimes.

@@ -24,7 +24,7 @@ from .folds import CLASSIFICATION, REGRESSION
 from .formats import number
 from .oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
 from .rotation_forest import RotationForestClassifier, RotationForestRegressor
-from .sources import add_table_options, describe, read_source
+from .sources import add_table_options, describe, preprocessed, read_source
 from .study import Comparison, compare
 
 # %% ../nbs/91_cli.ipynb #6fa5b50a
@@ -107,8 +107,9 @@ def run(options: argparse.Namespace) -> None:
     task, tables = options.task, _tables(options.sources, options.target, options.groups, options.task)
     for name, table in tables.items():
         print(describe(name, table, task), flush=True)
+    ready = {name: {t: preprocessed(each, options) for t, each in pair.items()} for name, pair in methods().items()}
     comparison = compare(
-        {name: by_task[task] if task else by_task for name, by_task in methods().items()},
+        {name: by_task[task] if task else by_task for name, by_task in ready.items()},
         tables,
         folds=options.folds,
         repeats=1 if options.repeats is None and not options.sources else options.repeats,

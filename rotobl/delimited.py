@@ -10,9 +10,10 @@ import contextlib
 import csv
 import io
 import re
+import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 
 import numpy as np
@@ -150,9 +151,9 @@ def _file_marks(sample: Rows, separator: str) -> set[str]:
     return decimal_marks(cells) or {usual for cell in cells if usual in cell and readings(cell)}
 
 # %% ../nbs/43_delimited.ipynb #c203daf9
-def parse_delimited(text: str, text_columns: Collection[str] = (), *, from_sheet: bool = False) -> pd.DataFrame:
+def parse_delimited(text: str, text_columns: Container[str] = (), *, from_sheet: bool = False) -> pd.DataFrame:
     "The table in `text`, indexed by row number. `from_sheet` says that we wrote it, with commas and decimal points."
-    file = io.BytesIO(text.encode())
+    file = io.BytesIO(unicodedata.normalize("NFC", text).encode())  # An accent may be a character of its own.
     separator = "," if from_sheet else declared[1] if (declared := re.match(r"sep=(.)\n", text)) else _separator(file)
     sample = _sample(file, separator)
     if text.startswith("sep="):

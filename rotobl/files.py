@@ -12,7 +12,7 @@ import difflib
 import io
 import warnings
 import zipfile
-from collections.abc import Collection, Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +36,7 @@ def _sheet_text(rows: Iterable[tuple[object, ...]]) -> tuple[int, str]:
     return filled, text.getvalue()
 
 # %% ../nbs/44_files.ipynb #bf1b24d5
-def _read_workbook(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
+def _read_workbook(path: Path, text_columns: Container[str]) -> pd.DataFrame:
     import openpyxl
 
     sheets = {}
@@ -57,7 +57,7 @@ def _read_workbook(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
     return parse_delimited(sheets[fullest][1], text_columns, from_sheet=True)
 
 # %% ../nbs/44_files.ipynb #61cf372f
-def _read_parquet(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
+def _read_parquet(path: Path, text_columns: Container[str]) -> pd.DataFrame:
     try:
         from pyarrow import parquet
     except ImportError as error:
@@ -67,9 +67,9 @@ def _read_parquet(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
         check_cells(file.metadata.num_rows, file.metadata.num_columns)
         frame = file.read().to_pandas().rename(columns=str)
     frame = frame.reset_index([name for name in frame.index.names if name is not None])
-    for name in frame.columns.intersection(list(text_columns)):
+    for name in (texts := [name for name in frame.columns if name in text_columns]):
         frame[name] = frame[name].astype(object).map(str, na_action="ignore")
-    for name in frame.select_dtypes(["object", "string"]).columns.difference(list(text_columns)):
+    for name in frame.select_dtypes(["object", "string"]).columns.difference(texts):
         kind = pd.api.types.infer_dtype(frame[name])
         if kind not in {"decimal", "empty", "date", "string", "boolean"}:
             raise ValueError(f"Column {name!r} holds values that are not numbers, dates or text.")
@@ -77,7 +77,7 @@ def _read_parquet(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
     return frame
 
 # %% ../nbs/44_files.ipynb #fcf710f5
-def _read(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
+def _read(path: Path, text_columns: Container[str]) -> pd.DataFrame:
     match Path(path.name.lower().removesuffix(".gz")).suffix:
         case ".arff":
             return read_arff(path, text_columns)
@@ -90,7 +90,7 @@ def _read(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
     return parse_delimited(read_text(path), text_columns)
 
 # %% ../nbs/44_files.ipynb #1c06e77c
-def read_frame(path: str | Path, text_columns: Collection[str] = ()) -> pd.DataFrame:
+def read_frame(path: str | Path, text_columns: Container[str] = ()) -> pd.DataFrame:
     """Read the whole table in a CSV, TSV, xlsx, Parquet or ARFF file. Text files may be gzipped.
 
     Columns become numbers, dates or categoricals. Those named in `text_columns` keep the text that the file holds, less

@@ -19,25 +19,29 @@ from .estimator import TableEstimator, check_size
 from .schema import as_table
 
 # %% ../nbs/32_novelty.ipynb #3275f275
-def _plane(Z: Array, n_axes: int, scaled: Array) -> dict[str, Array]:
+def _plane(Z: Array, n_axes: int, scaled: Array, channels: int = 0) -> dict[str, Array]:
     "The principal axes of `Z`, with the columns in the mask `scaled` standardised. Gaps count as the mean."
     frame = pd.DataFrame(Z)
     centre = frame.mean().fillna(0).to_numpy()
     scale = np.where(scaled & (frame.max() > frame.min()), frame.std(), 1)
     _, singular, axes = randomized_svd(np.nan_to_num((Z - centre) / scale), max(n_axes, 1), random_state=0)
     kept = np.flatnonzero(singular > 1e-7 * singular[0])[:n_axes]
-    return {"centre": centre, "scale": scale, "axes": axes[kept], "variances": singular[kept] ** 2 / len(Z)}
+    slope = np.zeros(len(centre))  # Of the mean spectrum, if the first `channels` columns are one
+    slope[:channels] = np.gradient(centre[:channels]) if channels > 1 else 0
+    axes, variances = np.ascontiguousarray(axes[kept]), singular[kept] ** 2 / len(Z)
+    return {"centre": centre, "scale": scale, "axes": axes, "variances": variances, "slope": slope}
 
 # %% ../nbs/32_novelty.ipynb #b3c2dd1a
 def _project(plane: dict[str, Array], Z: Array) -> tuple[Array, Array]:
-    "Each row's T², and its squared residual in each column."
+    "Each row's T² and shift, and its squared residual in each column."
     Z = np.nan_to_num((Z - plane["centre"]) / plane["scale"])
-    t = Z @ plane["axes"].T
-    return (t**2 / plane["variances"]).sum(axis=1), (Z - t @ plane["axes"]) ** 2
+    t, slope = Z @ plane["axes"].T, plane["slope"]
+    shift = Z @ (slope * plane["scale"]) / (slope @ slope or 1)
+    return np.c_[(t**2 / plane["variances"]).sum(axis=1), shift**2], (Z - t @ plane["axes"]) ** 2
 
 # %% ../nbs/32_novelty.ipynb #02f43c62
 def _distances(along: Array, off: Array, usual: Array) -> Array:
-    "T², Q and the peak: rows × 3."
+    "T², the shift, Q and the peak: rows × 4."
     return np.column_stack([along, off.sum(axis=1), (off / usual).max(axis=1)])
 
 # %% ../nbs/32_novelty.ipynb #8e30fe28
@@ -46,7 +50,7 @@ def _calibrate(along: Array, off: Array, tiny: float, false_alarms: float) -> tu
     total = off.sum(axis=0)
     floor = max(0.1 * np.median(total) / len(off), tiny)
     distances = _distances(along, off, np.maximum((total - off) / (len(off) - 1), floor))
-    units = np.maximum(np.quantile(distances, 0.9, axis=0), [1, tiny, 1])
+    units = np.maximum(np.quantile(distances, 0.9, axis=0), [1, 1e-12, tiny, 1])
     scores = (distances / units).max(axis=1)
     limit = max(1, min(conformal_limit(scores, 1 - false_alarms), scores.max()))
     return np.maximum(total / len(off), floor), limit * units
@@ -101,21 +105,22 @@ class Novelty(OutlierMixin, TableEstimator):
             self._learn_schema(table := as_table(X))
             check_size(table.shape[0], table.shape[1] + int(self.schema_.n_levels.sum()), "X, a column per category,")
             Z = self._embed(table)
-            scale = not _is_spectrum(Z) if self.scale == "auto" else self.scale
-            scaled = np.arange(Z.shape[1]) < scale * np.sum(self.schema_.n_levels == 0)
-            n_axes, along, off = min(self.max_components, min(Z.shape) // 2), np.empty(len(Z)), np.empty_like(Z)
+            spectrum, numeric = _is_spectrum(Z), int(np.sum(self.schema_.n_levels == 0))
+            scale = not spectrum if self.scale == "auto" else self.scale
+            scaled, channels = np.arange(Z.shape[1]) < bool(scale) * numeric, spectrum * numeric
+            n_axes, along, off = min(self.max_components, min(Z.shape) // 2), np.empty((len(Z), 2)), np.empty_like(Z)
             for train, test in held_out(np.zeros(len(Z)), groups, self.folds, self.random_state):
-                along[test], off[test] = _project(_plane(Z[train], n_axes, scaled), Z[test])
-            self.plane_, self.offset_ = _plane(Z, n_axes, scaled), -1.0
+                along[test], off[test] = _project(_plane(Z[train], n_axes, scaled, channels), Z[test])
+            self.plane_, self.offset_ = _plane(Z, n_axes, scaled, channels), -1.0
             tiny = 1e-12 * (self.plane_["variances"].sum() or 1)
             self.usual_, self.limits_ = _calibrate(along, off, tiny, self.false_alarms)
         return self
 
     def distances(self, X: Any) -> pd.DataFrame:
-        "Each row's T², Q and peak, as multiples of their limits. A row is novel if any is above 1."
+        "Each row's T², shift, Q and peak, as multiples of their limits. A row is novel if any is above 1."
         Z = self._embed(X)
         distances = _distances(*_project(self.plane_, Z), self.usual_) / self.limits_
-        return pd.DataFrame(distances, X.index if isinstance(X, pd.DataFrame) else None, ["T2", "Q", "peak"])
+        return pd.DataFrame(distances, X.index if isinstance(X, pd.DataFrame) else None, ["T2", "shift", "Q", "peak"])
 
     def score_samples(self, X: Any) -> Array:
         "Minus the largest of the `distances`: the lower, the more novel."
