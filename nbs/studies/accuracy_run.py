@@ -1,0 +1,115 @@
+"""Measure the error of the named methods, or of all, on the benchmark tables, and update accuracy.csv.
+
+    python nbs/studies/accuracy_run.py ["oblique" "random forest" ...]
+
+Folds are stored as they finish, so an interrupted run resumes. After changing rotobl, delete accuracy.sqlite.
+"""
+
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from peers import TunedPLS, TunedPLSDA, encoder, make
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+
+from rotobl import baselines, datasets
+from rotobl.oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
+from rotobl.rotation_forest import RotationForestClassifier, RotationForestRegressor
+from rotobl.spectra import Spectra
+from rotobl.study import compare
+
+SUITES = {
+    "UCI": datasets.UCI,
+    "spectra": datasets.SPECTRA,
+    "other": datasets.MENZE,
+    "calibration": datasets.CALIBRATION,
+}
+FIRST, REFERENCE, FRESH = (0,), (0, 1, 2), (0, 1, 2, 3, 4, 5)
+
+
+class Method(NamedTuple):
+    build: Callable[[], Any]
+    suites: tuple[str, ...] = ("UCI", "spectra")
+    seeds: tuple[int, ...] = FIRST  # of the folds
+    encode: bool = True
+    preprocess: bool = False
+
+
+def ours(estimator: Any, seeds: tuple[int, ...] = FIRST, suites: tuple[str, ...] = ("UCI", "spectra")) -> Method:
+    return Method(lambda: clone(estimator).set_params(random_state=0), suites, seeds, encode=False)
+
+
+def peer(path: str, **parameters: Any) -> Method:
+    return Method(lambda: make(path, random_state=0, **parameters))
+
+
+ALL, PENALTIES = ("UCI", "spectra", "other"), np.geomspace(1e-6, 1e4, 21)
+METHODS = {
+    "oblique": ours(ObliqueForestClassifier(), FRESH, ALL),
+    "rotation": ours(RotationForestClassifier(), FRESH, ALL),
+    "random forest": peer("sklearn.ensemble.RandomForestClassifier")._replace(suites=ALL, seeds=REFERENCE),
+    "extra trees": peer("sklearn.ensemble.ExtraTreesClassifier"),
+    "LightGBM": peer("lightgbm.LGBMClassifier", verbose=-1, n_jobs=1),
+    "SVM": peer("sklearn.svm.SVC", C=10),
+    "ridge": Method(lambda: make("sklearn.linear_model.RidgeClassifierCV", alphas=PENALTIES)),
+    "PLS-DA": Method(TunedPLSDA, ("spectra",)),
+    "treeple": peer("treeple.ObliqueRandomForestClassifier"),
+    "aeon": peer("aeon.classification.sklearn.RotationForestClassifier", n_estimators=100),
+    # From the published oblique forest to the defaults, one change at a time.
+    "as published": ours(ObliqueForestClassifier(**baselines.PUBLISHED_OBLIQUE)),
+    "all rows, random λ": ours(ObliqueForestClassifier(extra_candidates=False, linear=False, rotated=0)),
+    "+ single columns": ours(ObliqueForestClassifier(linear=False, rotated=0)),
+    "+ whole-table ridge": ours(ObliqueForestClassifier(rotated=0)),
+    "oblique regressor": ours(ObliqueForestRegressor(), suites=("calibration",)),
+    "rotation regressor": ours(RotationForestRegressor(), suites=("calibration",)),
+    "random forest regressor": peer("sklearn.ensemble.RandomForestRegressor")._replace(suites=("calibration",)),
+    "PLS": Method(TunedPLS, ("calibration",)),
+}
+for name in ("oblique", "rotation", "random forest", "extra trees", "LightGBM", "SVM", "ridge", "PLS-DA"):
+    METHODS[f"{name}, preprocessed"] = METHODS[name]._replace(suites=("spectra",), seeds=FIRST, preprocess=True)
+
+
+def measure(method: Method, table: datasets.Table, seed: int, results: Path | None) -> dict[str, float]:
+    """One cross-validation's error in percent and Brier score, or its RMSE. No method is told the groups."""
+    X, y, _ = table
+    X = X.to_numpy() if X.select_dtypes(exclude="number").empty else X
+    steps = [Spectra(derivative=2, window=11)] * method.preprocess + [encoder(X)] * method.encode
+    model = make_pipeline(*steps, method.build()) if steps else method.build()
+    scoring = ["rmse"] if y.dtype.kind == "f" else ["accuracy", *["log_loss"] * hasattr(model, "predict_proba")]
+    folds = datasets.reference_folds(table, [seed])
+    found = compare({"": model}, {"": (X, y)}, folds=folds, scoring=scoring, results=results, progress=False)
+    if len(found.failures):
+        raise RuntimeError(found.failures.error[0])
+    if "rmse" in scoring:
+        squares = (found.predictions.truth - found.predictions.prediction).astype(float) ** 2
+        return {"error": np.sqrt(squares.groupby(found.predictions.fold).mean()).mean()}
+    figures = {"error": 100 * (1 - found.scores.accuracy.mean())}
+    for P in found.probabilities.values():
+        truth = found.predictions.truth.to_numpy()[:, None] == P.columns.to_numpy()
+        figures["brier"] = ((P - truth) ** 2).sum(axis=1).mean()
+    return figures
+
+
+def run(name: str, folder: Path) -> None:
+    """Measure one method on all its tables, and replace its rows in the summary."""
+    method, rows, summary = METHODS[name], [], folder / "accuracy.csv"
+    for suite in method.suites:
+        for dataset in SUITES[suite]:
+            table = datasets.load(dataset)
+            for seed in method.seeds[:: 3 if len(table.y) >= 1500 else 1]:  # a large table gets one seed in three
+                figures = measure(method, table, seed, folder / "accuracy.sqlite")
+                rows.append({"method": name, "suite": suite, "dataset": dataset, "seed": seed, **figures})
+    others = [pd.read_csv(summary).query("method != @name")] if summary.exists() else []
+    pd.concat([*others, pd.DataFrame(rows)]).round(4).to_csv(summary, index=False)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for name in sys.argv[1:] or METHODS:
+        run(name, Path(__file__).parent)
+        print(name, flush=True)
