@@ -88,7 +88,7 @@ def _numbers(codes: Array, columns: Array, scaling: str, n_jobs: int | None) -> 
 
     def survey(block: slice) -> Array:
         ordered = np.ascontiguousarray(codes.T[columns[block]])
-        ordered.sort()
+        ordered.clip(-1e300, 1e300, out=ordered).sort()  # so that no difference overflows
         out = np.zeros((7, len(ordered)))
         _survey(ordered, np.empty(len(codes)), out)
         return out
@@ -97,6 +97,7 @@ def _numbers(codes: Array, columns: Array, scaling: str, n_jobs: int | None) -> 
     gaps = _features(columns[(summary[0] > 0) & (summary[0] < len(codes))], GAP)
     varies = summary[1] < summary[2]
     least, most, mean, deviation, low, high = summary[1:, varies]
+    deviation = np.maximum(deviation, 1e-320)
     if scaling == "robust":  # a column that lies near zero stays there, and keeps the digits of its smallest values
         centre, scale = np.where(np.abs(mean) / 2 > deviation, mean, 0), deviation
     else:
@@ -205,6 +206,12 @@ class Embedding:
     def source(self) -> Array:
         "The user's column that each embedded column comes from."
         return self.features["source"]
+
+    @property
+    def bridged_flags(self) -> Array:
+        "Which embedded columns flag the gaps of a column whose gaps are interpolated."
+        linked = self.features["linked"]
+        return (self.features["kind"] == GAP) & np.isin(self.source, self.source[linked | np.roll(linked, 1)])
 
     def transform(self, codes: Array, spare: int = 0, n_jobs: int | None = 1) -> Array:
         "Embed `codes`, leaving `spare` unfilled columns on the right."

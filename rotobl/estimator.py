@@ -168,11 +168,16 @@ class TableEstimator(BaseEstimator):
         names, expected = column_names(table), self.schema_.names
         if names == expected:
             return table
+        if names and len(names) == len(expected) and not hasattr(self, "feature_names_in_"):
+            # scikit-learn ignores labels that are not text, such as wavelengths or pandas' own numbering.
+            numbering = [str(j) for j in range(len(names))]
+            unnamed = expected == [f"x{j}" for j in numbering]
+            expected = (numbering if set(names) == set(numbering) else names) if unnamed else expected
+            for given, wanted in zip(names, expected, strict=True):
+                if given != wanted:
+                    raise ValueError(f"The columns must be those of fit, in order: found {given!r} for {wanted!r}.")
         if names or hasattr(self, "feature_names_in_") or table.shape[1] != len(expected):
             validate_data(self, table, reset=False, skip_check_array=True)
-        if names and expected[0] != "x0":  # labels that scikit-learn ignores, such as wavelengths
-            given, wanted = next(pair for pair in zip(names, expected, strict=True) if pair[0] != pair[1])
-            raise ValueError(f"The column names must be those of fit, in order: found {given!r} for {wanted!r}.")
         return table
 
     def _read(self, X: Any) -> Array:

@@ -41,6 +41,8 @@ SHARED_PARAMETERS = """max_depth : int, default=None
         table of under fifty rows.
     min_samples_leaf : int or float
         The fewest rows in a leaf; a float is a share of the table.
+    min_weight_fraction_leaf : float, default=0
+        The least weight in a leaf, as a share of the total.
     bootstrap : bool, default=False
         Whether each tree trains on a sample with replacement: of rows or, if `fit` is given `groups`, of whole groups.
     max_samples : int or float, default=None
@@ -203,6 +205,7 @@ class Forest(FittedForest):
             Interval(RealNotInt, 0, 1, closed="right"),
         ],
         "min_samples_leaf": [Interval(Integral, 1, None, closed="left"), Interval(RealNotInt, 0, 1, closed="neither")],
+        "min_weight_fraction_leaf": [Interval(Real, 0, 0.5, closed="both")],
         "bootstrap": ["boolean"],
         "max_samples": [Interval(Integral, 1, None, closed="left"), Interval(RealNotInt, 0, 1, closed="right"), None],
         "oob_score": ["boolean", callable],
@@ -261,7 +264,7 @@ class Forest(FittedForest):
             n_outputs,
             Rules(self.criterion in ("entropy", "log_loss"), *limits),
             training,
-            deck(self.embedding_.source),
+            deck(data, self.embedding_.source),
         )
 
     def _learn_space(self, training: Training, y: Array) -> tuple[Array, Array]:
@@ -334,6 +337,9 @@ class Forest(FittedForest):
             job = job._replace(
                 data=reweighted(job.data, weights * counts), training=job.training._replace(weights=weights)
             )
+        if self.min_weight_fraction_leaf:  # the weights in a bag average one
+            least = 0.999999 * self.min_weight_fraction_leaf * len(job.data.order)
+            job = job._replace(rules=job.rules._replace(min_weight=float(least)))
         member = self._grow(job, counts, int(bags.seeds[t]))
         if isinstance(member, Trees):
             self._finish_leaves(member.values)

@@ -26,7 +26,10 @@ class _ObliqueForest(Forest):
         term = np.empty((len(Z), 0))
         if not self.linear:
             return Z, term
-        linear, unseen = fit_ridge(Z, targets, weights, groups, shared=is_classifier(self))
+        flags = self.embedding_.bridged_flags  # hundreds of these would drown a spectrum's faint directions
+        linear, unseen, blurred = fit_ridge(
+            Z * ~flags if flags.any() else Z, targets, weights, groups, shared=is_classifier(self)
+        )
         useful = linear.coefficients.any(axis=0)
         if not useful.any():
             return Z, term
@@ -35,7 +38,7 @@ class _ObliqueForest(Forest):
             self.term_ = Linear(linear.coefficients * self.target_spread_, linear.intercepts * self.target_spread_)
             self.term_gains_ = len(Z) * np.maximum(targets.var(axis=0) - (targets - unseen).var(axis=0), 0)
             term = unseen * self.target_spread_
-        return np.hstack([Z, unseen[:, useful]], dtype=np.float32), term
+        return np.hstack([Z, blurred[:, useful]], dtype=np.float32), term
 
     def _subspace_size(self, width: int) -> int:
         size = self.max_features
@@ -115,8 +118,8 @@ class ObliqueForestClassifier(_ObliqueForest, ForestClassifier):
         self, n_estimators: int = 100, *, node_model: str = "ridge", max_features: Any = "auto", tuning: str = "random",
         extra_candidates: bool = True, linear: bool = True, rotated: float = 0.5, criterion: str = "entropy",
         class_weight: Any = None, voting: str = "soft", max_depth: int | None = None,
-        min_samples_split: float | str = "auto", min_samples_leaf: float = 1, bootstrap: bool = False,
-        max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
+        min_samples_split: float | str = "auto", min_samples_leaf: float = 1, min_weight_fraction_leaf: float = 0.0,
+        bootstrap: bool = False, max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
         categorical_features: Any = None, time_limit: float | None = None, warm_start: bool = False,
         n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
     ) -> None:  # fmt: skip
@@ -144,8 +147,9 @@ class ObliqueForestRegressor(_ObliqueForest, ForestRegressor):
         self, n_estimators: int = 100, *, node_model: str = "ridge", max_features: Any = "auto", tuning: str = "random",
         extra_candidates: bool = True, linear: bool = True, rotated: float = 0.5, criterion: str = "squared_error",
         max_depth: int | None = None, min_samples_split: float | str = "auto", min_samples_leaf: float = 1,
-        bootstrap: bool = False, max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
-        categorical_features: Any = None, time_limit: float | None = None, warm_start: bool = False,
-        n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
+        min_weight_fraction_leaf: float = 0.0, bootstrap: bool = False, max_samples: float | None = None,
+        oob_score: Any = False, scaling: str = "robust", categorical_features: Any = None,
+        time_limit: float | None = None, warm_start: bool = False, n_jobs: int | None = None, random_state: Any = None,
+        verbose: int = 0,
     ) -> None:  # fmt: skip
         self._keep_parameters(locals())

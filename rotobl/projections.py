@@ -8,6 +8,7 @@ __all__ = ['PROJECTIONS', 'TURNING_CONSTRAINTS', 'MAX_BLOCK_CELLS', 'JACOBI_LIMI
 
 # %% ../nbs/12_projections.ipynb #94f4bb48
 from dataclasses import dataclass
+from math import comb
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -30,7 +31,7 @@ class Turning(NamedTuple):
     "How rotations are drawn."
 
     projection: str = "pca"
-    group_size: int | None = None  # None is six, or half of a narrow table
+    group_size: int | None = None  # None is the deck's
     n_groups: int | None = None  # overrides `group_size`
     class_fraction: float = 0.5
     case_fraction: float = 0.75
@@ -61,12 +62,18 @@ class Deck(NamedTuple):
 
     columns: Array
     starts: Array  # where each of the user's columns starts
+    size: int  # the default group size
 
 
-def deck(source: Array) -> Deck:
-    "The deck for an embedding whose columns come from `source`."
-    counts = np.bincount(source)
-    return Deck(np.argsort(source, kind="stable").astype(np.uint32), np.r_[0, counts[counts > 0].cumsum()])
+def deck(data: Data, source: Array) -> Deck:
+    "The deck for `data`, whose embedded columns come from `source`."
+    counts, size = np.bincount(source), min(6, max(2, (len(source) + 1) // 2))
+    if data.targets.shape[1]:
+        A = data.X[:: len(data.X) // 256 + 1, : len(source) : len(source) // 32 + 1].astype(float)
+        A -= A.mean(axis=0)
+        A /= np.linalg.norm(A, axis=0) + 1e-300
+        size = min(size, max(2, round(1 + 8 * np.abs(np.triu(A.T @ A, 1)).sum() / max(1, comb(A.shape[1], 2)))))
+    return Deck(np.argsort(source, kind="stable").astype(np.uint32), np.r_[0, counts[counts > 0].cumsum()], size)
 
 
 @kernel
@@ -90,7 +97,7 @@ def _groups(deck: Deck, turning: Turning, state: Array) -> tuple[Array, Array]:
     if n_groups := min(n, 1 if turning.projection == "random" else turning.n_groups or 0):
         bounds = np.arange(n_groups + 1) * n // n_groups
     else:
-        size = min(n, turning.group_size or min(6, max(2, (n + 1) // 2)))
+        size = min(n, turning.group_size or deck.size)
         bounds = np.arange(0, n + size, size)
     columns = np.empty(bounds[-1] if turning.split_categories else 2 * len(deck.columns), np.uint32)
     _deal(deck, state, order, columns)
@@ -355,7 +362,7 @@ class Rotator(ClassNamePrefixFeaturesOutMixin, Encoder):
             )
             seed = draw_seeds(self.random_state, 1)[0]
             data = training_data(Z, y, np.ones(len(Z)))
-            self.rotation_ = draw_rotation(data, deck(self.embedding_.source), Turning.of(self), stream(seed))
+            self.rotation_ = draw_rotation(data, deck(data, self.embedding_.source), Turning.of(self), stream(seed))
             self._n_features_out = len(self.rotation_.columns)
         return self
 

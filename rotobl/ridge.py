@@ -35,14 +35,12 @@ def _centred(A: Array, weights: Array) -> tuple[Array, Array]:
     return A, mean
 
 
-def _row_residuals(U: Array, squares: Array, B: Array, weights: Array, penalties: Array) -> Array:
-    "Leave-one-out residuals of the centred targets `B`: rows × penalties × targets."
+def _row_residuals(U: Array, squares: Array, B: Array, weights: Array, penalties: Array) -> tuple[Array, Array]:
+    "Leave-one-out residuals of the centred targets `B`, rows × penalties × targets, and the leverages h."
     F = squares[:, None] / (squares[:, None] + penalties)
     fitted = U @ (F[:, :, None] * (U.T @ B)[:, None]).reshape(len(F), -1)
-    leverage = U**2 @ F + (weights / weights.sum())[:, None]
-    return np.asarray(
-        (B[:, None] - fitted.reshape(len(B), len(penalties), -1)) / np.maximum(1 - leverage, 1e-12)[:, :, None]
-    )
+    leverage = np.minimum(U**2 @ F + (weights / weights.sum())[:, None], 1 - 1e-12)
+    return (B[:, None] - fitted.reshape(len(B), len(penalties), -1)) / (1 - leverage)[:, :, None], leverage
 
 # %% ../nbs/18_ridge.ipynb #32872dcf
 def _fold_fit(T: Array, Y: Array, weights: Array, penalties: Array) -> tuple[Array, Array]:
@@ -88,8 +86,11 @@ class Linear:
 # %% ../nbs/18_ridge.ipynb #f3f903af
 def fit_ridge(
     Z: Array, Y: Array, weights: Array, groups: Array | None = None, shared: bool = False
-) -> tuple[Linear, Array]:
-    "A tuned ridge regression of the columns of `Y` on standardised `Z`, and each row's prediction when it is left out."
+) -> tuple[Linear, Array, Array]:
+    """A tuned ridge regression of the columns of `Y` on standardised `Z`, with one penalty for all if `shared`.
+
+    Returns the model, each row's prediction when it is left out, and a blurred copy that is safe to split on.
+    """
     (n, p), k = Z.shape, Y.shape[1]
     limit = max(1024, min(2**31 // p**2, 2**22 // (p + 8 * k)))
     used = slice(None) if n <= limit else np.sort(np.random.default_rng(0).choice(n, limit, replace=False))
@@ -98,7 +99,7 @@ def fit_ridge(
     deviation = np.sqrt(np.einsum("ij,ij->j", A, A))
     scale = np.divide(1, deviation, out=np.zeros(p), where=deviation > 1e-7 * deviation.max())
     if not scale.any() or len(A) < 4:
-        return Linear(np.zeros((p, k)), mean), np.tile(mean, (n, 1))
+        return Linear(np.zeros((p, k)), mean), np.tile(mean, (n, 1)), np.tile(mean, (n, 1))
     A *= scale
     U, squares = _decompose(A)
     penalties, root = PENALTIES * squares.mean(), np.sqrt(w)[:, None]
@@ -108,8 +109,9 @@ def fit_ridge(
         else np.unique(groups[used], return_inverse=True)[1] % 10
     )
     if folds is None:
-        residuals = _row_residuals(U, squares, B, w, penalties)
+        residuals, leverage = _row_residuals(U, squares, B, w, penalties)
     else:
+        leverage = np.zeros((len(A), len(penalties)))
         T, residuals = U * np.sqrt(squares) / root, np.empty((len(A), len(penalties), k))
         for out in folds == np.unique(folds)[:, None]:
             theta, intercept = _fold_fit(T[~out], Y[used][~out], w[~out], penalties)
@@ -121,4 +123,7 @@ def fit_ridge(
     linear = Linear(coefficients, mean - centre @ coefficients)
     unseen = linear(Z) if n > limit else np.empty((n, k))
     unseen[used] = np.where(helps, Y[used] - residuals[:, best, range(k)] / root, mean)
-    return linear, unseen
+    blurred, h = unseen.copy(), leverage[:, best]
+    noise = np.random.default_rng(0).standard_normal(h.shape) * np.sqrt(errors[best, range(k)] / w.sum())
+    blurred[used] += np.sqrt(h) * (1 - h) ** 2 * noise
+    return linear, unseen, blurred

@@ -69,7 +69,8 @@ _PARAMETERS = """n_estimators : int, default=100
     projection : {"pca", "nda", "sparse_random", "random"}, default="pca"
         How a group's new axes are found. "random" is one dense matrix, without groups.
     group_size : int, default=None
-        Columns in each group, M in the paper, which uses 3. None is 6, or half of the columns if that is fewer.
+        Columns in each group, M in the paper, which uses 3. None is 6, or fewer for a narrow table and for
+        regression on weakly correlated columns.
     n_groups : int, default=None
         The number of groups, K in the paper. Overrides `group_size`.
     class_fraction : float, default=0.5
@@ -103,8 +104,8 @@ class RotationForestClassifier(_RotationForest, ForestClassifier):
         n_groups: int | None = None, class_fraction: float = 0.5, case_fraction: float = 0.75,
         max_cases: int | None = 256, split_categories: bool = True, keep_rotations: bool = False,
         criterion: str = "entropy", class_weight: Any = None, voting: str = "soft", max_depth: int | None = None,
-        min_samples_split: float | str = "auto", min_samples_leaf: float = 1, bootstrap: bool = False,
-        max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
+        min_samples_split: float | str = "auto", min_samples_leaf: float = 1, min_weight_fraction_leaf: float = 0.0,
+        bootstrap: bool = False, max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
         categorical_features: Any = None, time_limit: float | None = None, warm_start: bool = False,
         n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
     ) -> None:  # fmt: skip
@@ -129,8 +130,9 @@ class RotationForestRegressor(_RotationForest, ForestRegressor):
         n_groups: int | None = None, class_fraction: float = 0.5, case_fraction: float = 0.75,
         max_cases: int | None = 256, split_categories: bool = True, keep_rotations: bool = False,
         criterion: str = "squared_error", max_depth: int | None = None, min_samples_split: float | str = "auto",
-        min_samples_leaf: float = 1, bootstrap: bool = False, max_samples: float | None = None, oob_score: Any = False,
-        scaling: str = "robust", categorical_features: Any = None, time_limit: float | None = None,
-        warm_start: bool = False, n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
+        min_samples_leaf: float = 1, min_weight_fraction_leaf: float = 0.0, bootstrap: bool = False,
+        max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
+        categorical_features: Any = None, time_limit: float | None = None, warm_start: bool = False,
+        n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
     ) -> None:  # fmt: skip
         self._keep_parameters(locals())

@@ -68,7 +68,7 @@ def _irregular(table: Table) -> list[int]:
 # %% ../nbs/02_schema.ipynb #85e533a7
 NUMBER, DATE, DURATION, CATEGORY = "number", "date", "duration", "category"
 _INFERRED = {
-    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"], NUMBER),
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "boolean", "complex", "empty"], NUMBER),
     **dict.fromkeys(["datetime64", "datetime", "date", "period"], DATE),
     **dict.fromkeys(["timedelta64", "timedelta"], DURATION),
     "categorical": CATEGORY,

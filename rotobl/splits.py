@@ -32,7 +32,7 @@ class Rules(NamedTuple):
     max_depth: int = 2**31
     min_split: int = 2
     min_leaf: int = 1
-    sharpen: bool = True  # whether a finer search follows the pivots
+    min_weight: float = 0.0  # a leaf must weigh more
 
 
 class Node(NamedTuple):
@@ -149,10 +149,11 @@ def scan(node: Node, n: int, n_runs: int, n_cuts: int, rules: Rules) -> tuple[fl
             if rules.entropy
             else left_merit / left + right_merit / right
         )
+        allowed = (rules.min_weight < left) & (rules.min_weight < right)
         if rules.min_leaf > 1:
             count = _left_of(cuts, node, len(node.amounts) - 1, 0, n)
-            left, right = count - (rules.min_leaf - 1), where(right <= 0, right, n - count - (rules.min_leaf - 1))
-        merit = where((0 < left) & (0 < right), merit, full(merit, -np.inf))
+            allowed = allowed & (rules.min_leaf <= count) & (count <= n - rules.min_leaf)
+        merit = where(allowed, merit, full(merit, -np.inf))
         if largest(merit) > best:
             best = largest(merit)
             position = p * LANES + first(best <= merit)

@@ -264,7 +264,7 @@ def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
                         for i in range(len(rows)):
                             node.line[i] = node.scores[i, lane]
                     attempt += 1
-                if attempt and n > LANES and (rules.sharpen or best == -np.inf):
+                if attempt and n > LANES:
                     best, cut = sharpen(node, n, n_runs, cut, rules)
             if best == -np.inf:
                 if not data.targets.shape[1]:

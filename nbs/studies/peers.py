@@ -1,4 +1,4 @@
-"""The methods that rotobl is measured against. Each is imported when asked for, since treeple needs its own environment."""
+"""The methods that rotobl is measured against, imported on demand because treeple needs its own environment."""
 
 from importlib import import_module
 from typing import Any, Self
