@@ -230,6 +230,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                   'rotobl.diversity.error_of': ('diversity.html#error_of', 'rotobl/diversity.py'),
                                   'rotobl.diversity.kappa_error': ('diversity.html#kappa_error', 'rotobl/diversity.py')},
             'rotobl.encoding': { 'rotobl.encoding.Embedding': ('encoding.html#embedding', 'rotobl/encoding.py'),
+                                 'rotobl.encoding.Embedding.bridged_flags': ('encoding.html#embedding.bridged_flags', 'rotobl/encoding.py'),
                                  'rotobl.encoding.Embedding.names': ('encoding.html#embedding.names', 'rotobl/encoding.py'),
                                  'rotobl.encoding.Embedding.source': ('encoding.html#embedding.source', 'rotobl/encoding.py'),
                                  'rotobl.encoding.Embedding.transform': ('encoding.html#embedding.transform', 'rotobl/encoding.py'),

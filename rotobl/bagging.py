@@ -120,8 +120,8 @@ class RandomForestClassifier(ForestClassifier):
     def __init__(
         self, n_estimators: int = 10, *, max_features: Any = "log2+1", splitter: str = "best",
         criterion: str = "entropy", class_weight: Any = None, voting: str = "soft", max_depth: int | None = None,
-        min_samples_split: float = 2, min_samples_leaf: float = 1, bootstrap: bool = True,
-        max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
+        min_samples_split: float = 2, min_samples_leaf: float = 1, min_weight_fraction_leaf: float = 0.0,
+        bootstrap: bool = True, max_samples: float | None = None, oob_score: Any = False, scaling: str = "robust",
         categorical_features: Any = None, time_limit: float | None = None, warm_start: bool = False,
         n_jobs: int | None = None, random_state: Any = None, verbose: int = 0,
     ) -> None:  # fmt: skip

@@ -101,7 +101,7 @@ def _numbers(codes: Array, columns: Array, scaling: str, n_jobs: int | None) -> 
     if scaling == "robust":  # a column that lies near zero stays there, and keeps the digits of its smallest values
         centre, scale = np.where(np.abs(mean) / 2 > deviation, mean, 0), deviation
     else:
-        centre, scale = (least, most - least) if scaling == "range" else (mean, deviation.max(initial=0))
+        centre, scale = (least, most - least) if scaling == "range" else (mean, (most - least).max(initial=0))
         low, high = least - WILD * scale, most + WILD * scale
     with np.errstate(over="ignore"):
         marks = {"fill": mean, "low": low, "high": high, "least": least, "most": most}

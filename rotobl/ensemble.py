@@ -19,6 +19,7 @@ from .c45 import C45Classifier
 from .c45_tree import route
 from .core import Array
 from .estimator import TableEstimator
+from .members import fingerprint
 
 # %% ../nbs/24_ensemble.ipynb #c0552ea0
 class Ensemble(ClassifierMixin, TableEstimator):
@@ -41,6 +42,7 @@ class Ensemble(ClassifierMixin, TableEstimator):
         self._validate_params()
         with self._all_or_nothing():
             codes, y, *_ = self._read_training(X, y)
+            self.fingerprints_ = [fingerprint(codes)]
             self.estimators_: list[Any] = []
             self._add_members(codes, y)
         return self

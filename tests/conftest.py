@@ -10,7 +10,7 @@ from hypothesis import settings
 
 # numba's cache misses an edit to a callee in another file, so each state of the package gets its own.
 SOURCES = sorted((Path(__file__).parents[1] / "rotobl").glob("*.py"))
-DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES if b"@kernel" in path.read_bytes())).hexdigest()
+DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(tempfile.gettempdir(), f"rotobl-numba-{DIGEST[:16]}")))
 os.environ.setdefault("MPLBACKEND", "Agg")
 

@@ -25,7 +25,6 @@ RIVALS = [*OF_C45, LogitBoostClassifier(3, random_state=0), RandomForestClassifi
 FOREST_FAILURES = {  # Only the forest takes weights, and so gets these checks.
     "check_sample_weight_equivalence_on_dense_data": "a bootstrap draws rows, as in scikit-learn's forest",
     "check_sample_weight_equivalence_on_sparse_data": "a bootstrap draws rows, as in scikit-learn's forest",
-    "check_class_weight_classifiers": "pure leaves ignore weights; scikit-learn's need min_weight_fraction_leaf",
 }
 
 

@@ -1,0 +1,195 @@
+"""Time the forests beside their peers, and write one CSV for each part. Run it on a quiet machine.
+
+python nbs/studies/speed_run.py [forests regressors others threads growth scale start]
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from peers import encoder, make
+from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
+
+from rotobl import datasets
+from rotobl.oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
+from rotobl.rotation_forest import RotationForestClassifier, RotationForestRegressor
+
+Row = dict[str, Any]
+OURS = {"rotation": RotationForestClassifier, "oblique": ObliqueForestClassifier}
+
+
+def synthetic(n: int, p: int, classes: int = 2) -> tuple[Any, Any]:
+    informative = min(20, 3 * p // 4)
+    options = {"n_informative": informative, "n_redundant": min(15, p - informative), "n_classes": classes}
+    return make_classification(n, p, random_state=0, **options)  # type: ignore[no-any-return]
+
+
+def named(name: str) -> tuple[Any, Any]:
+    X, y, _ = datasets.load(name)
+    return np.ascontiguousarray(encoder(X).fit_transform(X)), pd.factorize(y, sort=True)[0]
+
+
+def frame() -> tuple[Any, Any]:
+    X, y, _ = datasets.load("hypothyroid")
+    return X.astype(dict.fromkeys(X.select_dtypes("category"), object)), pd.factorize(y, sort=True)[0]
+
+
+# The engine was profiled on the first eight cases; the second eight are a check.
+CASES: dict[str, Callable[[], tuple[Any, Any]]] = {
+    **{name: partial(named, name) for name in ["sonar", "vehicle", "waveform", "pendigits", "splice", "strawberry"]},
+    "tablets-raman": partial(named, "tablets-raman"),
+    "100,000 × 50": partial(synthetic, 100_000, 50),
+    **{name: partial(named, name) for name in ["optdigits", "audiology", "chess", "wine-nmr"]},
+    "60 classes": partial(synthetic, 3000, 30, 60),
+    "200 × 20,000": partial(synthetic, 200, 20_000),
+    "50,000 × 8": partial(synthetic, 50_000, 8),
+    "frame with text and gaps": frame,
+}
+
+
+def seconds(call: Callable[[], Any], budget: float = 0.4) -> float:
+    """The quickest of as many calls as fit in `budget`."""
+    times: list[float] = []
+    while sum(times) < budget:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peer(kind: Any, X: Any, trees: int = 100) -> Any:
+    model = kind(n_estimators=trees, random_state=0)
+    return make_pipeline(encoder(X), model) if isinstance(X, pd.DataFrame) else model
+
+
+def per_tree(kind: Any, X: Any, y: Any) -> float:
+    """A slow peer's milliseconds a tree, from as many trees as it grows in about a second and a half."""
+    one = seconds(lambda: peer(kind, X, 1).fit(X, y), 1e-9)
+    trees = min(100, int(1.5 / one))
+    return 1000 * (one if trees < 2 else seconds(lambda: peer(kind, X, trees).fit(X, y)) / trees)
+
+
+def forests() -> Iterator[Row]:
+    """Milliseconds to fit one tree, and to predict 10,000 rows and one row with 100; megabytes pickled."""
+    aeon = partial(make, "aeon.classification.sklearn.RotationForestClassifier")
+    for case, table in CASES.items():
+        X, y = table()
+        rows = np.random.default_rng(0).integers(len(y), size=10_000)
+        many = X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+        models = {name: kind(random_state=0) for name, kind in OURS.items()}
+        for name, model in {**models, "random forest": peer(RandomForestClassifier, X)}.items():
+            yield {
+                "case": case,
+                "method": name,
+                "fit": 10 * seconds(partial(model.fit, X, y)),
+                "many": 1000 * seconds(partial(model.predict_proba, many), 0.3),
+                "one": 1000 * seconds(partial(model.predict_proba, many[:1]), 0.05),
+                "size": len(pickle.dumps(model)) / 1e6,
+                "columns": X.shape[1],
+            }
+        yield {"case": case, "method": "aeon", "fit": per_tree(aeon, X, y)}
+
+
+def regressors() -> Iterator[Row]:
+    """The same tables, with the class's number plus noise for a target."""
+    aeon = partial(make, "aeon.regression.sklearn.RotationForestRegressor")
+    for case, table in CASES.items():
+        X, y = table()
+        y = y / y.std() + np.random.default_rng(0).normal(0, 0.3, len(y))
+        for name, kind in {"rotation": RotationForestRegressor, "oblique": ObliqueForestRegressor}.items():
+            yield {"case": case, "method": name, "fit": 10 * seconds(partial(kind(random_state=0).fit, X, y), 0.2)}
+        for name, rival in {"random forest": RandomForestRegressor, "aeon": aeon}.items():
+            yield {"case": case, "method": name, "fit": per_tree(rival, X, y)}
+
+
+def others() -> Iterator[Row]:
+    """Whichever of treeple and YDF is installed, beside our oblique forest in the same process."""
+    for case in ["sonar", "vehicle", "waveform", "strawberry"]:
+        X, y = CASES[case]()
+        ours = 10 * seconds(partial(ObliqueForestClassifier(random_state=0).fit, X, y))
+        if find_spec("treeple"):
+            fit = per_tree(partial(make, "treeple.ObliqueRandomForestClassifier"), X, y)
+            yield {"case": case, "method": "treeple", "fit": fit, "oblique": ours}
+        if find_spec("ydf"):
+            options = {"split_axis": "SPARSE_OBLIQUE", "num_threads": 1, "compute_oob_performances": False}
+            learner = make("ydf.RandomForestLearner", label="y", num_trees=3, **options)
+            fit = 1000 * seconds(partial(learner.train, {"X": np.float32(X), "y": y}, verbose=0)) / 3
+            yield {"case": case, "method": "YDF", "fit": fit, "oblique": ours}
+
+
+def threads() -> Iterator[Row]:
+    """Seconds on one thread and on two."""
+    for n, p in [(30_000, 20), (4000, 400), (200, 50_000)]:
+        X, y = synthetic(n, p)
+        for name, kind in OURS.items():
+            one, two = (seconds(partial(kind(n_jobs=jobs, random_state=0).fit, X, y), 2) for jobs in (1, 2))
+            yield {"case": f"{n:,} × {p:,}", "method": name, "one": one, "two": two}
+
+
+def growth() -> Iterator[Row]:
+    """Milliseconds a tree as the rows grow, and as the columns do."""
+    shapes = [(n, 50) for n in (100, 1000, 10_000, 100_000)] + [(200, p) for p in (10, 100, 1000, 10_000, 50_000)]
+    for n, p in shapes:
+        X, y = synthetic(n, p)
+        for name, kind in OURS.items():
+            yield {"rows": n, "columns": p, "method": name, "fit": 10 * seconds(partial(kind().fit, X, y), 0.2)}
+        yield {"rows": n, "columns": p, "method": "random forest", "fit": per_tree(RandomForestClassifier, X, y)}
+
+
+def scale() -> Iterator[Row]:
+    """Milliseconds a tree for ten trees, and the peak memory beyond the model as a multiple of the input."""
+    for n, p in [(1_000_000, 50), (200, 50_000)]:
+        X, y = synthetic(n, p)
+        for name, kind in OURS.items():
+            model = kind(10, random_state=0)
+            tracemalloc.start()
+            fit = 100 * seconds(partial(model.fit, X, y), 1e-9)
+            held, peak = tracemalloc.get_traced_memory()
+            tracemalloc.stop()
+            yield {"rows": n, "columns": p, "method": name, "fit": fit, "memory": (peak - held) / X.nbytes}
+
+
+def start() -> Iterator[Row]:
+    """Seconds for a new process to import, fit iris and predict: with no compiled kernels, then with them."""
+    script = "from {} import {} as F; from sklearn.datasets import load_iris as L; X, y = L(return_X_y=True); F().fit(X, y).predict(X)"  # noqa: E501
+    for name, kind in {**OURS, "random forest": RandomForestClassifier}.items():
+        command = [sys.executable, "-c", script.format(kind.__module__, kind.__name__)]
+        with tempfile.TemporaryDirectory() as cache:
+            run = partial(subprocess.run, command, env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
+            yield {"method": name, "first": seconds(run, 1e-9), "later": seconds(run, 3)}
+
+
+PARTS = {part.__name__: part for part in (forests, regressors, others, threads, growth, scale, start)}
+
+
+def run(name: str, folder: Path) -> None:
+    """Run one part, and replace the rows of the methods that it timed."""
+    X, y = synthetic(300, 10)
+    for kind in OURS.values():  # compile, or load what was compiled
+        kind(10).fit(X, y).predict(X)
+    with threadpool_limits(1):
+        rows, path = pd.DataFrame(PARTS[name]()), folder / f"speed_{name}.csv"
+    kept = [(old := pd.read_csv(path))[~old.method.isin(rows.method)]] if path.exists() else []
+    pd.concat([*kept, rows]).to_csv(path, index=False, float_format="%.4g")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for name in sys.argv[1:] or PARTS:
+        run(name, Path(__file__).parent)
+        print(name, flush=True)
