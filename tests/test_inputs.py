@@ -156,7 +156,8 @@ def with_cells(X, share, value):
         lambda X: X * np.logspace(-12, 12, 6), lambda X: X * np.logspace(300, -300, 6), lambda X: 1e9 + 1e-3 * X,
         lambda X: with_cells(X, 0.005, 1e30), lambda X: with_cells(X, 0.1, 999_999), lambda X: with_cells(X, 0.6, -999),
         lambda X: np.exp(3 * X), lambda X: with_cells(X, 0.2, np.nan),
-        lambda X: np.r_[X[:600], with_cells(X[600:], 0.1, np.nan)], lambda X: np.r_[X[:600], with_cells(X[600:], 0.05, 999_999)],
+        lambda X: np.r_[X[:600], with_cells(X[600:], 0.1, np.nan)],
+        lambda X: np.r_[X[:600], with_cells(X[600:], 0.05, 999_999)],
     ],
 )  # fmt: skip
 def test_awkward_values_cost_no_more_than_they_cost_a_random_forest(forest, spoil):
