@@ -33,7 +33,9 @@ Result = TypeVar("Result")
 # %% ../nbs/00_core.ipynb #a4d76a55
 def kernel(function: Function) -> Function:
     "Compile `function` on its first call, and cache the result on disk where a folder is writable."
-    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled = numba.njit(
+        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=not hasattr(function, "is_step")
+    )
     if function.__module__ != "__main__" and not numba.config.DISABLE_JIT:
         with contextlib.suppress(RuntimeError):  # numba found nowhere to write
             compiled.enable_caching()
@@ -42,7 +44,10 @@ def kernel(function: Function) -> Function:
 # %% ../nbs/00_core.ipynb #f8425313
 def step(function: Function) -> Function:
     "Let kernels call `function`, which must not allocate an array."
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function))
+    function.__dict__["is_step"] = True
+    return cast(
+        Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    )
 
 # %% ../nbs/00_core.ipynb #32975b09
 class _CompileNotice(event.Listener):

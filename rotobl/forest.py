@@ -23,7 +23,7 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from .core import Array, blocks, draw_seeds, repeatable_algebra, threaded
+from .core import Array, draw_seeds, repeatable_algebra, threaded
 from .encoding import MEAN, SCALINGS, learn_embedding
 from .estimator import TableEstimator, Training, balanced
 from .members import Bags, Committee, fingerprint
@@ -137,13 +137,15 @@ class FittedForest(TableEstimator):
 
         if n * width <= 2**17:
             return answer(self.schema_.codes(table))
+        # Rows are routed in pieces that fit the cache. A frame costs most per column, so it is read in larger ones.
+        size = max(64, 2**18 // width)
+        read = size * (32 if hasattr(table, "iloc") else 1)
+        parts = (self.schema_.codes(take_rows(table, slice(start, start + read))) for start in range(0, n, read))
+        pieces = (codes[start : start + size] for codes in parts for start in range(0, len(codes), size))
         result = None
-        for part in blocks(n, width, 2**23):  # a frame is read in large blocks, and routed in ones that fit the cache
-            codes = self.schema_.codes(take_rows(table, part))
-            pieces = [codes[rows] for rows in blocks(len(codes), min(width, 2**12), 2**18)]
-            values = np.concatenate(list(threaded(answer, pieces, self.n_jobs)))
+        for k, values in enumerate(threaded(answer, pieces, self.n_jobs)):
             result = np.empty((n, *values.shape[1:]), values.dtype) if result is None else result
-            result[part] = values
+            result[k * size : (k + 1) * size] = values
         return np.asarray(result)
 
     def _staged_values(self, X: Any) -> Iterator[Array]:
@@ -244,7 +246,7 @@ class Forest(FittedForest):
     def _prepare(self, training: Training, warm: bool) -> Job:
         "Embed the training rows, and learn whatever the members share."
         codes, y, weights, _, _ = training
-        n, n_outputs, table = len(y), self._count_outputs(y, warm), fingerprint(training.codes)
+        n, n_outputs, table = len(y), self._count_outputs(y, warm), fingerprint(codes, self.n_jobs)
         if not is_classifier(self):
             y, self.target_centre_, self.target_spread_ = _standardised(y.reshape(n, -1))
         if warm and self.fingerprints_ != [table]:  # new rows, which the embedding and the linear parts have not seen
@@ -276,7 +278,7 @@ class Forest(FittedForest):
         )
         self.shared_, self.term_, self.term_gains_ = None, None, np.zeros(0)
         Z, term = self._fit_linear(Z, targets, weights, groups)
-        self.spread_ = Z[:: len(Z) // 256 + 1].std(axis=0) + np.float32(1e-6)
+        self.spread_ = Z[:: 1 + min(len(Z) // 32, Z.size // 2**16)].std(axis=0) + np.float32(1e-6)
         learned = np.r_[
             np.flatnonzero(self.embedding_.features["kind"] == MEAN), len(self.embedding_.features) : Z.shape[1]
         ]

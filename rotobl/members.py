@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from .core import Array
+from .core import Array, blocks, threaded
 from .projections import Rotation
 from .splits import Data
 
@@ -39,9 +39,10 @@ class Bags:
         return counts if self.groups is None else counts[self.groups]
 
 # %% ../nbs/19_members.ipynb #1fcbb1eb
-def fingerprint(codes: Array) -> str:
+def fingerprint(codes: Array, n_jobs: int | None = 1) -> str:
     "A hash of a table as its schema reads it."
-    return hashlib.sha256(np.ascontiguousarray(codes).data).hexdigest()
+    parts = (np.ascontiguousarray(codes[rows]).data for rows in blocks(len(codes), codes.shape[1]))
+    return hashlib.sha256(b"".join(part.digest() for part in threaded(hashlib.sha256, parts, n_jobs))).hexdigest()
 
 # %% ../nbs/19_members.ipynb #33876346
 class Learner(NamedTuple):

@@ -28,7 +28,7 @@ class _ObliqueForest(Forest):
             return Z, term
         flags = self.embedding_.bridged_flags  # hundreds of these would drown a spectrum's faint directions
         linear, unseen, blurred = fit_ridge(
-            Z * ~flags if flags.any() else Z, targets, weights, groups, shared=is_classifier(self)
+            Z * ~flags if flags.any() else Z, targets, weights, groups, shared=is_classifier(self), n_jobs=self.n_jobs
         )
         useful = linear.coefficients.any(axis=0)
         if not useful.any():
@@ -56,9 +56,10 @@ class _ObliqueForest(Forest):
         if tune and counts is None:
             raise ValueError("tuning='oob' is only available if bootstrap=True.")
         if seed % 1000 < 1000 * self.rotated:
-            rotation = draw_rotation(data, job.deck, Turning(max_columns=4096), state)
+            rotation = draw_rotation(data, job.deck, Turning(max_columns=2048), state)
             return grow_fixed(rotation.panels(), data, job.n_outputs, job.rules, state)
         if tune:  # the rows out of the bag follow the others down the tree
+            job = job._replace(rules=job.rules._replace(thin=False))
             data = data._replace(order=np.concatenate([data.order, np.flatnonzero(counts == 0).astype(np.uint32)]))
         recipe = Recipe(
             width, self._subspace_size(width), list(SETTINGS).index(self.node_model), tune, bool(self.extra_candidates)

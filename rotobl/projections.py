@@ -77,6 +77,7 @@ def deck(data: Data, source: Array) -> Deck:
 
 
 @kernel
+@step
 def _deal(deck: Deck, state: Array, order: Array, out: Array) -> None:
     "Fill `out` with the deck in random order, going round again if need be. Shuffles `order` as far as it is used."
     n = i = 0
@@ -107,7 +108,6 @@ def _groups(deck: Deck, turning: Turning, state: Array) -> tuple[Array, Array]:
 
 # %% ../nbs/12_projections.ipynb #39f73211
 class _Sampler(NamedTuple):
-    strata: Array  # where each class starts in `data.order`
     chosen: Array  # scratch, one per class
     rows: Array  # the sample
     class_fraction: float
@@ -116,22 +116,16 @@ class _Sampler(NamedTuple):
 
 
 def _sampler(data: Data, turning: Turning) -> _Sampler:
-    n = len(data.order)
-    if data.targets.shape[1]:
-        strata = np.unique(np.arange(6) * n // 5)
-    else:
-        counts = np.bincount(data.labels[data.order])
-        strata = np.concatenate([[0], counts[counts > 0].cumsum()])
-    classes = len(strata) - 1
+    n, classes = len(data.order), len(data.strata) - 1
     rows = np.empty(min(turning.max_cases or n, n) + 2 * classes, np.uint32)
     fractions = float(turning.class_fraction), float(turning.case_fraction)
-    return _Sampler(strata, np.empty(classes, bool), rows, *fractions, min(classes, 1 + (turning.projection == "nda")))
+    return _Sampler(np.empty(classes, bool), rows, *fractions, min(classes, 1 + (turning.projection == "nda")))
 
 
 @step
-def _sample(sampler: _Sampler, order: Array, state: Array) -> int:
+def _sample(sampler: _Sampler, data: Data, state: Array) -> int:
     "Draw rows into `sampler.rows`, and return their number."
-    strata, chosen, classes, cases, n = sampler.strata, sampler.chosen, 0, 0, 0
+    strata, chosen, classes, cases, n = data.strata, sampler.chosen, 0, 0, 0
     for k in range(len(chosen)):
         chosen[k] = uniform(state) < sampler.class_fraction
         classes += chosen[k]
@@ -145,18 +139,19 @@ def _sample(sampler: _Sampler, order: Array, state: Array) -> int:
     for k in range(len(chosen)):
         size = strata[k + 1] - strata[k]
         for _ in range(np.int64(size * fraction + 1) * chosen[k]):
-            sampler.rows[n] = order[np.uint64(strata[k] + below(state, size))]
+            sampler.rows[n] = data.order[np.uint64(strata[k] + below(state, size))]
             n += 1
     return n
 
 # %% ../nbs/12_projections.ipynb #f1723a66
 @kernel
+@step
 def _scatters(
     data: Data, columns: Array, bounds: Array, sampler: _Sampler, bench: Bench, state: Array, blocks: Array
 ) -> None:
     "Write the scatter matrix of each group's sample to its block."
     for g in range(len(blocks)):
-        n, m = _sample(sampler, data.order, state), bounds[g + 1] - bounds[g]
+        n, m = _sample(sampler, data, state), bounds[g + 1] - bounds[g]
         for i in range(n):
             bench.weights[i] = data.weights[sampler.rows[i]]
         gather(data.X, sampler.rows[:n], columns[bounds[g] : bounds[g + 1]], bench.block)
@@ -194,6 +189,7 @@ def _sweep(A: Array, m: int) -> bool:
 
 
 @kernel
+@step
 def _jacobi(blocks: Array, A: Array) -> None:
     "Replace each symmetric block by its eigenvectors, in columns. `A` is scratch, 2m² × 16."
     m = blocks.shape[1]
@@ -245,6 +241,7 @@ _sample_rows = kernel(_sample)
 
 # %% ../nbs/12_projections.ipynb #7968e57c
 @kernel
+@step
 def _fill_panels(bounds: Array, blocks: Array, spans: Array, coefficients: Array) -> None:
     "Deal the groups' axes, in order, into panels of sixteen."
     for g in range(len(blocks)):
@@ -253,7 +250,8 @@ def _fill_panels(bounds: Array, blocks: Array, spans: Array, coefficients: Array
             q, lane = axis // LANES, axis % LANES
             spans[q, 0], spans[q, 1] = start if lane == 0 else spans[q, 0], stop
             for k in range(start, stop):
-                coefficients[q, k - spans[q, 0], lane] = blocks[g, k - start, axis - start]
+                value = blocks[g, k - start, axis - start]
+                coefficients[q, k - spans[q, 0], lane] = value if abs(value) > 1e-9 else 0
 
 
 @dataclass(frozen=True)
@@ -306,9 +304,9 @@ def draw_rotation(data: Data, deck: Deck, turning: Turning, state: Array) -> Rot
                 blocks[g, :m, :m] = np.linalg.eigh(blocks[g, :m, :m])[1]
     else:
         strata = np.empty(len(data.X), np.int32)
-        strata[data.order] = np.repeat(np.arange(len(sampler.chosen)), np.diff(sampler.strata))
+        strata[data.order] = np.repeat(np.arange(len(sampler.chosen)), np.diff(data.strata))
         for g, m in enumerate(sizes):
-            rows = np.unique(sampler.rows[: _sample_rows(sampler, data.order, state)])
+            rows = np.unique(sampler.rows[: _sample_rows(sampler, data, state)])
             blocks[g, :m, :m] = _discriminant_axes(
                 data.X[rows[:, None], columns[bounds[g] : bounds[g + 1]]], strata[rows]
             )

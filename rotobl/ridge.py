@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .core import Array, blocks
+from .core import Array, blocks, threaded
 from .lanes import LANES
 from .tree import Panels, flat_scores
 
@@ -19,12 +19,17 @@ from .tree import Panels, flat_scores
 PENALTIES = np.geomspace(1e-7, 1e2, 19)  # times the mean eigenvalue
 
 
-def _decompose(A: Array) -> tuple[Array, Array]:
+def _decompose(A: Array, n_jobs: int | None) -> tuple[Array, Array]:
     "The left singular vectors of `A` and its squared singular values, without those that are only round-off."
-    tall = len(A) > A.shape[1]
-    squares, vectors = np.linalg.eigh(A.T @ A if tall else A @ A.T)
+    tall = A if len(A) > A.shape[1] else A.T
+    parts = [tall[rows] for rows in blocks(len(tall), tall.shape[1], 2**18)]
+    squares, vectors = np.linalg.eigh(sum(threaded(lambda part: part.T @ part, parts, n_jobs), np.zeros(())))
     real = squares > 1e-13 * squares[-1]
-    return A @ (vectors[:, real] / np.sqrt(squares[real])) if tall else vectors[:, real], squares[real]
+    squares, vectors = squares[real], vectors[:, real]
+    if tall is A:
+        whiten = vectors / np.sqrt(squares)
+        vectors = np.vstack(list(threaded(lambda part: part @ whiten, parts, n_jobs)))
+    return vectors, squares
 
 
 def _centred(A: Array, weights: Array) -> tuple[Array, Array]:
@@ -33,6 +38,20 @@ def _centred(A: Array, weights: Array) -> tuple[Array, Array]:
     A = A - mean
     A *= np.sqrt(weights)[:, None]
     return A, mean
+
+
+def _standardised(Z: Array, weights: Array, n_jobs: int | None) -> tuple[Array, Array, Array]:
+    "`Z` centred as above and with columns of unit length; their means; and their factors, 0 for a constant one."
+    A, centre, scale = np.empty(Z.shape), np.empty(Z.shape[1]), np.zeros(Z.shape[1])
+
+    def fill(columns: slice) -> None:
+        part, centre[columns] = _centred(Z[:, columns], weights)
+        length = np.sqrt(np.einsum("ij,ij->j", part, part))
+        np.divide(1, length, out=scale[columns], where=length > 1e-9 * np.abs(centre[columns]) + 1e-15)
+        np.multiply(part, scale[columns], out=A[:, columns])
+
+    list(threaded(fill, blocks(Z.shape[1], min(len(Z), 2**11), 2**17), n_jobs))
+    return A, centre, scale
 
 
 def _row_residuals(U: Array, squares: Array, B: Array, weights: Array, penalties: Array) -> tuple[Array, Array]:
@@ -85,7 +104,7 @@ class Linear:
 
 # %% ../nbs/18_ridge.ipynb #f3f903af
 def fit_ridge(
-    Z: Array, Y: Array, weights: Array, groups: Array | None = None, shared: bool = False
+    Z: Array, Y: Array, weights: Array, groups: Array | None = None, shared: bool = False, n_jobs: int | None = 1
 ) -> tuple[Linear, Array, Array]:
     """A tuned ridge regression of the columns of `Y` on standardised `Z`, with one penalty for all if `shared`.
 
@@ -95,13 +114,10 @@ def fit_ridge(
     limit = max(1024, min(2**31 // p**2, 2**22 // (p + 8 * k)))
     used = slice(None) if n <= limit else np.sort(np.random.default_rng(0).choice(n, limit, replace=False))
     w = weights[used] / weights[used].max()
-    (A, centre), (B, mean) = _centred(Z[used], w), _centred(Y[used], w)
-    deviation = np.sqrt(np.einsum("ij,ij->j", A, A))
-    scale = np.divide(1, deviation, out=np.zeros(p), where=deviation > 1e-7 * deviation.max())
+    (A, centre, scale), (B, mean) = _standardised(Z[used], w, n_jobs), _centred(Y[used], w)
     if not scale.any() or len(A) < 4:
         return Linear(np.zeros((p, k)), mean), np.tile(mean, (n, 1)), np.tile(mean, (n, 1))
-    A *= scale
-    U, squares = _decompose(A)
+    U, squares = _decompose(A, n_jobs)
     penalties, root = PENALTIES * squares.mean(), np.sqrt(w)[:, None]
     folds = (
         None

@@ -6,7 +6,7 @@
 __all__ = ['Table', 'NUMBER', 'DATE', 'DURATION', 'CATEGORY', 'as_table', 'take_rows', 'column_names', 'Schema']
 
 # %% ../nbs/02_schema.ipynb #d4614336
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -49,15 +49,33 @@ def take_rows(table: Table, rows: slice | Array) -> Table:
 # %% ../nbs/02_schema.ipynb #8559f972
 def column_names(table: Table) -> list[str] | None:
     "A frame's column labels as text; None where columns are known by position alone."
-    if not isinstance(table, pd.DataFrame) or table.columns.equals(pd.RangeIndex(table.shape[1])):
+    if not isinstance(table, pd.DataFrame):
         return None
-    return [str(label) for label in table.columns.tolist()]
+    labels = table.columns.tolist()
+    return None if labels == list(range(len(labels))) else [str(label) for label in labels]
 
 
-def _column(table: Table, j: int) -> pd.Series:
-    if isinstance(table, pd.DataFrame):
-        return table.iloc[:, j]
-    return pd.Series(table[:, [j]].toarray().ravel() if sparse.issparse(table) else table[:, j])
+def _columns(table: Table, positions: Iterable[int]) -> Iterator[tuple[int, pd.Series]]:
+    "Some columns of a table, each with its position."
+    if positions := sorted(positions):
+        part = (
+            table.take(positions, axis=1)
+            if isinstance(table, pd.DataFrame)
+            else pd.DataFrame(_dense(table[:, positions]))
+        )
+        yield from zip(positions, (column for _, column in part.items()), strict=True)
+
+
+def _dense(table: Table) -> Array:
+    "A table of plain numbers as a C-ordered array of floats."
+    table = (
+        table.toarray()
+        if sparse.issparse(table)
+        else table.to_numpy(np.float64)
+        if isinstance(table, pd.DataFrame)
+        else table
+    )
+    return np.ascontiguousarray(table, np.float64)
 
 
 def _irregular(table: Table) -> list[int]:
@@ -112,7 +130,7 @@ def _name(level: Any) -> str:
 
 def _factorize(column: pd.Series) -> tuple[Array, list[str]]:
     "Each row's position among the names of the column's distinct values; -1 for a gap."
-    positions, distinct = pd.factorize(column)
+    positions, distinct = pd.factorize(column.to_numpy() if column.dtype == object else column.array)
     return positions, [_name(level) for level in distinct.tolist()]
 
 
@@ -140,12 +158,12 @@ class Schema:
         "The schema of `table`; `categorical_features` marks columns of integer codes."
         names = column_names(table) or [f"x{j}" for j in range(table.shape[1])]
         kinds = dict.fromkeys(_declared(categorical_features, names), CATEGORY)
-        for j in set(_irregular(table)) - set(kinds):
-            if (kind := _kind(_column(table, j))) != NUMBER:
+        for j, column in _columns(table, set(_irregular(table)) - set(kinds)):
+            if (kind := _kind(column)) != NUMBER:
                 kinds[j] = kind
-        levels = [
-            sorted(set(_factorize(_column(table, j))[1])) if kinds.get(j) == CATEGORY else [] for j in range(len(names))
-        ]
+        levels: list[list[str]] = [[]] * len(names)
+        for j, column in _columns(table, (j for j, kind in kinds.items() if kind == CATEGORY)):
+            levels[j] = sorted(set(_factorize(column)[1]))
         return cls(names, kinds, levels)
 
     @cached_property
@@ -161,17 +179,15 @@ class Schema:
         "`table` as a C-ordered matrix of floats, which may be the caller's own array."
         special = {*self.kinds, *_irregular(table)}
         if not special:
-            dense = table.toarray() if sparse.issparse(table) else table
-            codes = np.ascontiguousarray(
-                dense.to_numpy(np.float64) if isinstance(dense, pd.DataFrame) else dense, dtype=np.float64
-            )
+            codes = _dense(table)
         else:
             codes = np.empty(table.shape)
             if plain := [j for j in range(len(self.names)) if j not in special]:
-                rest = table.iloc[:, plain] if isinstance(table, pd.DataFrame) else table[:, plain]
-                codes[:, plain] = rest.toarray() if sparse.issparse(rest) else rest
-            for j in special:
-                codes[:, j] = self._read(_column(table, j), j)
+                codes[:, plain] = _dense(
+                    table.take(plain, axis=1) if isinstance(table, pd.DataFrame) else table[:, plain]
+                )
+            for j, column in _columns(table, special):
+                codes[:, j] = self._read(column, j)
         if np.isinf(codes).any():
             j = int(np.isinf(codes).any(axis=0).argmax())
             raise ValueError(f"Column {self.names[j]!r} contains infinity. Use NaN for a missing value.")

@@ -19,6 +19,7 @@ from .algebra import project
 from .core import Array, kernel, step
 from .lanes import LANES, empty_lanes, put, row
 from rotobl.splits import (
+    SAMPLE,
     Data,
     Node,
     Rules,
@@ -26,10 +27,11 @@ from rotobl.splits import (
     choose_pivots,
     count_classes,
     midpoint,
-    node_for,
+    nodes_for,
     place_cuts,
     scan,
     sharpen,
+    thin,
     unsplit_merit,
 )
 
@@ -47,6 +49,7 @@ def partition(rows: Array, line: Array, threshold: float, spare: Array) -> int:
 
 # %% ../nbs/11_tree.ipynb #2fe42395
 @kernel
+@step
 def _route(
     X: Array, offsets: Array, children: Array, thresholds: Array, starts: Array, columns: Array, coefficients: Array,
     rows: Array, line: Array, stack: Array, leaves: Array,
@@ -76,6 +79,7 @@ def _route(
 
 
 @kernel
+@step
 def _add_values(leaves: Array, offsets: Array, values: Array, totals: Array) -> None:
     "Add to `totals` the values of each row's leaves, in the order of the trees."
     for t in range(len(leaves)):
@@ -219,60 +223,95 @@ def _write_leaf(data: Data, rows: Array, node: Node, n_runs: int, weight: float,
 
 
 @step
-def _write_direction(panels: Panels, panel: int, lane: int, columns: Array, coefficients: Array, end: int) -> int:
-    "Append the non-zero terms of one lane at `end`, and return the new end."
-    first = panels.spans[panel, 0]
+def _write_direction(panels: Panels, panel: int, lane: Any, columns: Array, coefficients: Array) -> int:
+    "Write the non-zero terms of one lane, and return their number."
+    first, terms = panels.spans[panel, 0], 0
     for k in range(panels.spans[panel, 1] - first):
-        columns[end], coefficients[end] = panels.columns[first + k], panels.coefficients[panel, k, lane]
-        end += coefficients[end] != 0
-    return end
+        columns[terms], coefficients[terms] = panels.columns[first + k], panels.coefficients[panel, k, lane]
+        terms += coefficients[terms] != 0
+    return terms
 
 # %% ../nbs/11_tree.ipynb #87dfdfbd
+def _chooser(propose: Callable[..., tuple[int, int]]) -> Callable[..., tuple[float, Any, int, int]]:
+    def choose(
+        source: Any, panels: Panels, data: Data, rows: Array, node: Node, visit: Visit, enough: float, rules: Rules,
+        state: Array, pivots: Array, columns: Array, coefficients: Array,
+    ) -> tuple[float, Any, int, int]:  # fmt: skip
+        "Write the best direction on offer, and its scores. Returns its merit, cut and number of terms, and the memo."
+        n, n_runs, memo = visit.n, visit.n_runs, visit.memo
+        choose_pivots(node, n, n_runs, state, pivots)
+        best, cut, terms, attempt = -np.inf, np.float32(0), 0, 0
+        while best < enough:
+            panel, memo = propose(
+                source, panels, data, rows, node, Visit(n, n_runs, attempt, best > -np.inf, memo), state
+            )
+            if panel < 0:
+                break
+            merit, at = scan(node, node.scores, n, n_runs, place_cuts(node, n, pivots), rules)
+            if merit > best or best == -np.inf:
+                best, cut, lane = merit, node.cuts[at // LANES, at % LANES], np.uint64(at % LANES)
+                terms = _write_direction(panels, panel, lane, columns, coefficients)
+                for i in range(len(rows)):
+                    node.line[i] = node.scores[i, lane]
+            attempt += 1
+        return best, cut, terms, memo
+
+    return step(choose)
+
+# %% ../nbs/11_tree.ipynb #33562453
 def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
+    choose = _chooser(propose)
+
     def grow(
-        source: Any, panels: Panels, data: Data, rules: Rules, state: Array, node: Node, scratch: Any, out: Any
+        source: Any, panels: Panels, data: Data, rules: Rules, state: Array, nodes: Any, scratch: Any, out: Any
     ) -> int:
-        order, spare, pivots, stack = scratch
+        (node, thinned), (order, spare, pivots, stack) = nodes, scratch
         children, thresholds, gains, starts, columns, coefficients, values = out
         n_splits = n_leaves = top = 0
         while top >= 0:
             start, stop, depth, slot, memo = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3], stack[top, 4]
-            rows, unit = order[start:stop], 1.0
-            n, n_runs = count_classes(data, rows, node)
-            weight, whole = unsplit_merit(node, n_runs, rules.entropy)
-            impurity = (0.0 if rules.entropy else weight) - whole if n_runs > 1 else 0.0
+            rows, unit, end = order[start:stop], 1.0, starts[n_splits]
+            n, n_classes = count_classes(data, rows, node)
+            weight, whole = unsplit_merit(node, n_classes, rules.entropy)
+            impurity = (0.0 if rules.entropy else weight) - whole if n_classes > 1 else 0.0
             if data.targets.shape[1]:
                 unit, impurity = centre_targets(data, rows[:n], node, values[n_leaves])
-                n_runs += data.targets.shape[1]
-            best, attempt = -np.inf, 0
-            cut: Any = np.float32(0)
-            if impurity > 0 and depth < rules.max_depth and n >= rules.min_split and n >= 2 * rules.min_leaf:
-                n_cuts = choose_pivots(node, n, n_runs, state, pivots)
-                while best - whole < 0.99999 * impurity:  # nothing can beat a perfect split
-                    panel, memo = propose(
-                        source, panels, data, rows, node, Visit(n, n_runs, attempt, best > -np.inf, memo), state
-                    )
-                    if panel < 0:
-                        break
-                    place_cuts(node, n, n_cuts, pivots)
-                    merit, at = scan(node, n, n_runs, n_cuts, rules)
-                    if merit > best or best == -np.inf:
-                        best, cut, lane = merit, node.cuts[at // LANES, at % LANES], at % LANES
-                        starts[n_splits + 1] = _write_direction(
-                            panels, panel, lane, columns, coefficients, starts[n_splits]
-                        )
-                        for i in range(len(rows)):
-                            node.line[i] = node.scores[i, lane]
-                    attempt += 1
-                if attempt and n > LANES:
-                    best, cut = sharpen(node, n, n_runs, cut, rules)
+            n_runs, best, cut, terms = n_classes + data.targets.shape[1], -np.inf, np.float32(0), 0
+            sampled = rules.thin and rules.min_leaf == 1 and n > 1.5 * SAMPLE
+            while impurity > 0 and depth < rules.max_depth and n >= rules.min_split and n >= 2 * rules.min_leaf:
+                size = thin(node, rows, n_classes, n_runs, state, thinned, spare) if sampled else n
+                judged, visit = thinned if sampled else node, Visit(size, n_runs, 0, False, memo)
+                enough = np.inf if sampled else whole + 0.99999 * impurity  # nothing can beat a perfect split
+                best, cut, terms, note = choose(
+                    source,
+                    panels,
+                    data,
+                    spare[:size] if sampled else rows,
+                    judged,
+                    visit,
+                    enough,
+                    rules,
+                    state,
+                    pivots,
+                    columns[end:],
+                    coefficients[end:],
+                )
+                if not sampled:
+                    memo = note
+                    break
+                if best > -np.inf:
+                    project(data.X, rows, columns[end : end + terms], coefficients[end : end + terms], node.line)
+                    break
+                sampled = False  # the sample had nothing to divide, but the node may
+            if terms and n > len(pivots):
+                best, cut = sharpen(node, n, n_runs, cut, rules)
             if best == -np.inf:
                 if not data.targets.shape[1]:
                     _write_leaf(data, rows, node, n_runs, weight, values[n_leaves])
                 children[slot], n_leaves, top = ~n_leaves, n_leaves + 1, top - 1
                 continue
             thresholds[n_splits], gains[n_splits] = midpoint(node.line[:n], cut), (best - whole) * unit * unit
-            middle = start + partition(rows, node.line, thresholds[n_splits], spare)
+            middle, starts[n_splits + 1] = start + partition(rows, node.line, thresholds[n_splits], spare), end + terms
             for side in range(2):
                 entry = stack[top + 1 - side]
                 entry[0], entry[1] = (middle, stop) if side else (start, middle)
@@ -281,9 +320,9 @@ def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
         return n_splits
 
     grow.__qualname__ = f"grow_{propose.__name__}"  # each proposer's machine code is cached under its own name
-    return kernel(grow)
+    return kernel(step(grow))
 
-# %% ../nbs/11_tree.ipynb #33562453
+# %% ../nbs/11_tree.ipynb #d230e224
 def grower(propose: Callable[..., tuple[int, int]]) -> Callable[..., Trees]:
     "The function that grows one tree from the candidates of `propose`."
     grow_arrays = _growth(propose)
@@ -299,9 +338,14 @@ def grower(propose: Callable[..., tuple[int, int]]) -> Callable[..., Trees]:
             np.empty(terms, "u4"),
             np.empty(terms, "f4"),
         )
-        scratch = data.order.copy(), np.empty(n, np.uint32), np.empty(LANES, np.int64), stack
+        scratch = (
+            data.order.copy(),
+            np.empty(n, np.uint32),
+            np.empty(16 if len(panels.spans) <= 8 else 8, np.int64),
+            stack,
+        )
         out = children, thresholds, gains, starts, columns, coefficients, values
-        s = grow_arrays(source, panels, data, rules, state, node_for(data, n_outputs), scratch, out)
+        s = grow_arrays(source, panels, data, rules, state, nodes_for(data, n_outputs), scratch, out)
         used = (
             children[: 2 * s].reshape(s, 2),
             thresholds[:s],
@@ -316,6 +360,7 @@ def grower(propose: Callable[..., tuple[int, int]]) -> Callable[..., Trees]:
 
 # %% ../nbs/11_tree.ipynb #c0e390a1
 @kernel
+@step
 def _score_panels(X: Array, rows: Array, panels: Panels, out: Array) -> None:
     for start in range(0, len(rows), 256):  # these rows stay in the cache for all the panels
         for q in range(len(panels.spans)):
@@ -369,7 +414,7 @@ def training_data(Z: Array, y: Array, weights: Array) -> Data:
     labels, targets = (np.zeros(n), y) if y.dtype.kind == "f" else (y, np.empty((n, 0)))
     labels, targets = labels.astype(np.int32), np.array(targets, np.float64, order="C")
     order = np.argsort(targets[:, 0] if targets.shape[1] else labels.astype(np.uint16), kind="stable").astype(np.uint32)
-    return reweighted(Data(np.ascontiguousarray(Z, np.float32), labels, targets, weights, order), weights)
+    return reweighted(Data(np.ascontiguousarray(Z, np.float32), labels, targets, weights, order, order), weights)
 
 
 def reweighted(data: Data, weights: Array) -> Data:
@@ -377,4 +422,7 @@ def reweighted(data: Data, weights: Array) -> Data:
     inside = weights > 0
     weights = weights / weights.max()
     weights = np.where(inside, np.maximum(weights / weights[inside].mean(), 1e-12), 0)  # safe to square as float32
-    return data._replace(weights=weights.astype(np.float32), order=data.order[inside[data.order]])
+    order = data.order[inside[data.order]]
+    sizes = np.diff(np.arange(6) * len(order) // 5) if data.targets.shape[1] else np.bincount(data.labels[order])
+    strata = np.concatenate([[0], sizes[sizes > 0].cumsum()])
+    return data._replace(weights=weights.astype(np.float32), order=order, strata=strata)
