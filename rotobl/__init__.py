@@ -8,7 +8,7 @@ __all__ = []
 # %% ../nbs/99_package.ipynb #54729935
 import importlib
 import importlib.util
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
@@ -24,6 +24,22 @@ _HOMES = {
     "save": "storage",
     "load": "storage",
 }
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:  # for editors and type checkers, which cannot see through `__getattr__`
+    from rotobl.c45 import C45Classifier as C45Classifier
+    from rotobl.files import read_table as read_table
+    from rotobl.oblique_forest import ObliqueForestClassifier as ObliqueForestClassifier
+    from rotobl.oblique_forest import ObliqueForestRegressor as ObliqueForestRegressor
+    from rotobl.rotation_forest import RotationForestClassifier as RotationForestClassifier
+    from rotobl.rotation_forest import RotationForestRegressor as RotationForestRegressor
+    from rotobl.storage import load as load
+    from rotobl.storage import save as save
+    from rotobl.study import compare as compare
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})
 
 
 def __getattr__(name: str) -> Any:

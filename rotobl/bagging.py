@@ -132,5 +132,5 @@ class RandomForestClassifier(ForestClassifier):
         size = {"log2+1": width.bit_length(), "sqrt": int(width**0.5)}.get(size, size)
         size = min(width, int(size) if isinstance(size, Integral) else max(1, int(size * width)))
         source = np.arange(width, dtype=np.uint32), size, self.splitter == "random"
-        rules = job.rules._replace(sharpen=self.splitter == "best")
+        rules = job.rules._replace(thin=self.splitter == "best")
         return _grow_random(source, axes(np.arange(LANES)), job.data, job.n_outputs, rules, stream(seed))

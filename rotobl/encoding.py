@@ -24,7 +24,7 @@ from .schema import Schema, as_table
 VALUE, GAP, LEVEL, MEAN = range(4)  # a scaled number; 1 if missing; 1 for one category; a category's mean target
 SCALINGS = {"robust", "range", "none"}
 
-FEATURE = np.dtype(
+_FIELDS = np.dtype(
     [
         ("source", "u4"),  # the user's column
         ("kind", "u1"),
@@ -41,6 +41,7 @@ FEATURE = np.dtype(
     ],
     align=True,
 )
+FEATURE = np.dtype((np.record, _FIELDS))  # so that a record's fields are attributes, compiled or not
 
 
 def _features(source: Any, kind: int, **fields: Any) -> Array:
@@ -157,7 +158,7 @@ def _cell(x: float, feature: Any, factor: float, means: Array) -> tuple[float, b
     if feature.kind == GAP:
         return 1.0 if x != x else 0.0, False
     if x != x:
-        return feature.fill, True
+        return feature["fill"], True
     if feature.kind != VALUE:
         return 1.0 * (x == feature.level) if feature.kind == LEVEL else means[feature.level + np.int64(x)], False
     z = (x - feature.centre) * factor
@@ -169,16 +170,13 @@ def _cell(x: float, feature: Any, factor: float, means: Array) -> tuple[float, b
 @kernel
 @step
 def _embed(codes: Array, features: Array, table: Array, means: Array, out: Array) -> int:
-    "Fill the first columns of `out`. `table` has rows of centres, factors and fences. Returns the number of odd cells."
+    "Fill the first columns of `out`. Returns how many cells are gaps or wild."
     trouble = 0
     for start in range(0, len(codes), 8):  # eight rows share the cost of reading the features
         for first in range(0, len(features), LANES):
             stop, j = first + LANES if first + LANES < len(features) else len(features), features[first].source
-            adjacent = features[stop - 1].kind == VALUE and stop - first == LANES
-            for k in range(first, stop if adjacent else first):
-                adjacent &= features[k].source == j + k - first
             for i in range(start, start + 8 if start + 8 < len(codes) else len(codes)):
-                if adjacent:  # sixteen ordinary numbers go through at once
+                if table[4, first]:  # sixteen ordinary numbers go through at once
                     z = (row(codes, i, j) - row(table, 0, first)) * row(table, 1, first)
                     if largest(where((row(table, 2, first) <= z) & (z <= row(table, 3, first)), full(z, 0), 1)) == 0:
                         put(out, i, first, z)
@@ -207,11 +205,11 @@ def _bridge(codes: Array, features: Array, out: Array) -> None:
             feature = features[k]
             z = (codes[i, feature.source] - feature.centre) / feature.scale
             sound = feature.low - WILD <= z <= feature.high + WILD
-            after = out[i, k] - feature.fill if sound else np.nan
+            after = out[i, k] - feature["fill"] if sound else np.nan
             if sound or not feature.linked:
                 left, right = before if before == before else after, after if sound else before
                 for j in range(start, k + (not sound) if left == left else start):
-                    out[i, j] = features[j].fill + left + (right - left) * (j - start + 1) / (k - start + 1)
+                    out[i, j] = features[j]["fill"] + left + (right - left) * (j - start + 1) / (k - start + 1)
                 start, before = k + 1, after if feature.linked else np.nan
 
 # %% ../nbs/05_encoding.ipynb #90c874fa
@@ -231,13 +229,16 @@ class Embedding:
     def bridged_flags(self) -> Array:
         "Which embedded columns flag the gaps of a column whose gaps are interpolated."
         linked = self.features["linked"]
-        return (self.features["kind"] == GAP) & np.isin(self.source, self.source[linked | np.roll(linked, 1)])
+        bridged = self.source[linked | np.roll(linked, 1)]
+        return np.asarray((self.features["kind"] == GAP) & np.isin(self.source, bridged))
 
     @cached_property
     def _table(self) -> Array:
-        return np.array(
-            [self.features["centre"], 1 / self.features["scale"], self.features["low"], self.features["high"]]
-        )
+        "Rows of centres, factors, both fences, and whether sixteen adjacent numeric columns start there."
+        f = self.features
+        follows = np.cumsum((f["kind"] == VALUE) & (np.diff(f["source"], prepend=0) == 1))
+        run = np.r_[follows[LANES - 1 :], np.zeros(LANES)][: len(f)] - follows == LANES - 1
+        return np.array([f["centre"], 1 / f["scale"], f["low"], f["high"], run & (f["kind"] == VALUE)])
 
     def transform(self, codes: Array, spare: int = 0, n_jobs: int | None = 1) -> Array:
         "Embed `codes`, leaving `spare` unfilled columns on the right."

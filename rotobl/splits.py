@@ -7,7 +7,7 @@ __all__ = ['SAMPLE', 'Data', 'Rules', 'Node', 'nodes_for', 'count_classes', 'cen
            'choose_pivots', 'place_cuts', 'thin', 'sharpen', 'midpoint']
 
 # %% ../nbs/07_splits.ipynb #c568289b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -209,7 +209,7 @@ def thin(node: Node, rows: Array, n_classes: int, n_runs: int, state: Array, thi
 
 # %% ../nbs/07_splits.ipynb #f9423cfd
 @step
-def sharpen(node: Node, n: int, n_runs: int, cut: float, rules: Rules) -> tuple[float, float]:
+def sharpen(node: Node, n: int, n_runs: int, cut: Any, rules: Rules) -> tuple[float, Any]:
     "The best merit and cut along `node.line`, searched from coarse to fine."
     pool, size, merit = node.pool, n, -np.inf
     for i in range(n):
@@ -231,7 +231,7 @@ def sharpen(node: Node, n: int, n_runs: int, cut: float, rules: Rules) -> tuple[
 
 # %% ../nbs/07_splits.ipynb #cc42813e
 @step
-def midpoint(line: Array, cut: float) -> float:
+def midpoint(line: Array, cut: Any) -> float:
     "A threshold that divides `line` as `cut` does, halfway between the scores on either side."
     low, high = np.float32(-np.inf), np.float32(np.inf)
     for i in range(len(line)):

@@ -1,0 +1,164 @@
+"""The engine against naive twins, without its compiler, and from a cold start."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import entropy
+
+import rotobl
+from rotobl.core import stream
+from rotobl.encoding import FENCE, Encoder
+from rotobl.oblique_forest import ObliqueForestClassifier
+from rotobl.splits import Rules
+from rotobl.tree import axes, grow_fixed, training_data
+
+seeds = st.integers(0, 2**31 - 1)
+
+
+def impurity(y, weights, criterion):
+    if criterion == "squared_error":
+        return weights @ (y - np.average(y, weights=weights)) ** 2
+    shares = np.bincount(y, weights) / weights.sum()
+    return weights.sum() * (entropy(shares, base=2) if criterion == "entropy" else 1 - shares @ shares)
+
+
+@given(
+    seeds,
+    st.sampled_from([(2, 1), (9, 40), (16, 3), (63, 1)]),
+    st.sampled_from(["gini", "entropy", "squared_error"]),
+    st.integers(1, 3),
+)
+def test_a_small_node_takes_the_best_of_all_cuts(seed, shape, criterion, min_leaf):
+    rng = np.random.default_rng(seed)
+    X, y, weights = (
+        np.float32(rng.normal(size=shape).round(1)),
+        rng.integers(3, size=shape[0]),
+        rng.uniform(0.1, 2, shape[0]),
+    )
+    weights /= weights.mean()
+    sides = [column <= cut for column in X.T for cut in column]
+    losses = [
+        sum(impurity(y[s], weights[s], criterion) for s in (left, ~left))
+        for left in sides
+        if min_leaf <= left.sum() <= len(y) - min_leaf
+    ]
+    data = training_data(X, 1.0 * y[:, None] if criterion == "squared_error" else y, weights)
+    rules = Rules(criterion == "entropy", max_depth=1, min_leaf=min_leaf)
+    tree = grow_fixed(axes(np.arange(shape[1])), data, data.targets.shape[1] or 3, rules, stream(seed))
+    whole, leaves = impurity(y, weights, criterion), tree.leaves(X)[:, 0]
+    left = sum(impurity(y[leaves == k], weights[leaves == k], criterion) for k in set(leaves))
+    np.testing.assert_allclose([left, whole - tree.gains.sum()], min(losses, default=whole), atol=1e-3)
+
+
+@pytest.mark.parametrize("n", [100, 3000, 100_000])
+def test_a_large_node_finds_a_clean_cut_exactly(n):
+    X = np.float32(np.random.default_rng(n).normal(size=(n, 5)))
+    for cut in np.quantile(X[:, 3], [0.02, 0.37]):
+        tree = grow_fixed(axes(np.arange(5)), training_data(X, 1 * (X[:, 3] > cut), np.ones(n)), 2, Rules(), stream(0))
+        assert tree.columns.tolist() == [3]
+
+
+def test_a_large_node_is_divided_even_if_its_sample_cannot_be():
+    X, y = np.zeros((5000, 1)), np.arange(5000) % 2
+    X[1234] = 1
+    assert grow_fixed(axes(np.arange(1)), training_data(X, y, np.ones(5000)), 2, Rules(), stream(0)).n_leaves == 2
+
+
+@given(seeds, st.integers(1, 70))
+def test_routing_agrees_with_walking_one_row_at_a_time(seed, n):
+    rng = np.random.default_rng(seed)
+    forest = ObliqueForestClassifier(4, random_state=seed).fit(rng.normal(size=(60, 9)), rng.integers(3, size=60))
+    Z = forest.embed(rng.normal(size=(n, 9)))
+    for tree, leaves in zip(forest.members_, forest.members_.leaves(Z).T, strict=True):
+        scores = Z @ tree.directions(Z.shape[1]).T
+        for score, leaf in zip(scores, leaves, strict=True):
+            at = 0
+            while at >= 0:
+                at = tree.children[at, int(score[at] > tree.thresholds[at])]
+            assert ~at == leaf
+
+
+@given(seeds, st.integers(1, 50))
+def test_robust_scaling_agrees_with_numpy(seed, width):
+    rng = np.random.default_rng(seed)
+    X = 100 + rng.standard_t(1.5, size=(101, width))
+    expected = []
+    for x in X.T:
+        spread = FENCE * np.median(np.abs(x - np.median(x)))
+        tame = x[np.abs(x - np.median(x)) <= spread]
+        fenced = x.clip(np.median(x) - spread, np.median(x) + spread)
+        beyond = (x - fenced) / tame.std()
+        expected.append((fenced - tame.mean()) / tame.std() + np.sign(beyond) * np.log1p(np.log1p(np.abs(beyond))))
+    embedded = Encoder().fit_transform(np.insert(X, width // 2, 7, axis=1))  # a constant column is dropped
+    np.testing.assert_allclose(embedded, np.transpose(expected), atol=1e-5)
+
+
+def python(code, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def output(process):
+    out, err = process.communicate()
+    assert process.returncode == 0, err
+    return out, err
+
+
+SMALL_FITS = """
+import numpy as np, rotobl
+np.seterr(all="ignore")
+rng = np.random.default_rng(0)
+X, y = rng.normal(size=(400, 18)), np.arange(400) % 3
+X[:, 0] += 3 * y
+X[::7, 1] = np.nan
+oblique = {"rotated": 0, "max_depth": 4, "max_features": 17}
+for model in (
+    rotobl.RotationForestClassifier(1, max_depth=4, group_size=2),
+    rotobl.RotationForestRegressor(1, max_depth=3, group_size=2, min_samples_leaf=3),
+    rotobl.ObliqueForestClassifier(1, **oblique),
+    rotobl.ObliqueForestRegressor(1, node_model="pls", bootstrap=True, tuning="oob", rotated=0, max_depth=2),
+):
+    print(model.set_params(random_state=0).fit(X, y).score(X, y))
+"""
+
+
+def test_the_kernels_stay_in_bounds_as_plain_python():
+    scores = output(python(SMALL_FITS, NUMBA_DISABLE_JIT="1"))[0].split()
+    assert len(scores) == 4 and min(map(float, scores)) > 0.6
+
+
+def test_importing_loads_no_plotting_and_compiles_nothing():
+    code = "import sys; from rotobl import *; print(ObliqueForestClassifier.__name__, 'matplotlib' in sys.modules)"
+    assert output(python(code)) == ("ObliqueForestClassifier False\n", "")
+
+
+FIT = "import rotobl; print(rotobl.RotationForestClassifier(2).fit([[0], [1]], [0, 1]).predict([[1]]))"
+
+
+def test_processes_can_share_an_empty_cache_and_only_the_first_ones_compile(tmp_path):
+    for process in [python(FIT, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]:
+        out, err = output(process)
+        assert out == "[1]\n" and err.count("compiling") <= 1
+    assert output(python(FIT, NUMBA_CACHE_DIR=str(tmp_path))) == ("[1]\n", "")
+
+
+def test_an_install_with_nowhere_to_cache_still_works(tmp_path):
+    shutil.copytree(Path(rotobl.__file__).parent, tmp_path / "rotobl", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "rotobl" / "__pycache__").touch()  # a file in the folder's place stops even an administrator
+    blocked = str(tmp_path / "rotobl" / "__pycache__" / "cache")
+    code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from rotobl.encoding import Encoder; "
+    code += "print(Encoder('range').fit_transform([[2], [4]]).sum())"
+    out, err = output(python(code, NUMBA_CACHE_DIR=blocked, XDG_CACHE_HOME=blocked, HOME=blocked))
+    assert out == "1.0\n" and err.count("compiling") == 1
