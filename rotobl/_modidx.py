@@ -625,6 +625,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'rotobl.projections._discriminant_axes': ( 'projections.html#_discriminant_axes',
                                                                                'rotobl/projections.py'),
                                     'rotobl.projections._fill_panels': ('projections.html#_fill_panels', 'rotobl/projections.py'),
+                                    'rotobl.projections._find_nearest': ('projections.html#_find_nearest', 'rotobl/projections.py'),
                                     'rotobl.projections._groups': ('projections.html#_groups', 'rotobl/projections.py'),
                                     'rotobl.projections._jacobi': ('projections.html#_jacobi', 'rotobl/projections.py'),
                                     'rotobl.projections._sample': ('projections.html#_sample', 'rotobl/projections.py'),

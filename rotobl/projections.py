@@ -22,7 +22,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from .algebra import Bench, bench, gather, scatter
 from .core import Array, below, draw_seeds, kernel, repeatable_algebra, step, stream, uniform
 from .encoding import Encoder
-from .lanes import LANES, full, largest, put, row, sqrt, where
+from .lanes import LANES, first, full, largest, put, row, sqrt, where
 from .splits import Data
 from .tree import Panels, flat_scores, training_data
 
@@ -212,19 +212,28 @@ def _jacobi(blocks: Array, A: Array) -> None:
 
 # %% ../nbs/12_projections.ipynb #e5aca546
 @kernel
+@step
+def _find_nearest(points: Array, labels: Array, own: bool, nearest: Array) -> None:
+    "For each of the `points`, in columns, the nearest other of its `own` class or of another; itself if there is none."
+    for i in range(len(nearest)):
+        least, nearest[i] = np.inf, i
+        for start in range(0, len(nearest), LANES):
+            gap, place = row(labels, 0, start) - labels[0, i], row(labels, 1, start) - i
+            squares = where((gap * gap < 1 if own else 0 < gap * gap) & (0 < place * place), full(gap, 0), np.inf)
+            for j in range(len(points)):
+                gap = row(points, j, start) - points[j, i]
+                squares = squares + gap * gap
+            if -largest(0 - squares) < least:
+                least = -largest(0 - squares)
+                nearest[i] = start + first(squares <= least)
+
+
 def _steps_to_nearest(points: Array, labels: Array, own: bool) -> Array:
-    "For each of the `points`, given as columns, the step to the nearest other of its `own` class, or of another."
-    steps, distances = np.zeros(points.shape), np.empty(len(labels))
-    for i in range(len(labels)):
-        for other in range(len(labels)):
-            distances[other] = 0.0 if (labels[other] == labels[i]) == own and other != i else np.inf
-        for j in range(len(points)):
-            for other in range(len(labels)):
-                distances[other] += (points[j, other] - points[j, i]) ** 2
-        nearest = distances.argmin()
-        for j in range(len(points) if distances[nearest] < np.inf else 0):
-            steps[j, i] = points[j, nearest] - points[j, i]
-    return steps
+    n, nearest = len(labels), np.empty(len(labels), np.int64)
+    padded = np.full((len(points) + 2, n + LANES), np.nan, np.float32)
+    padded[0, :n], padded[1, :n], padded[2:, :n] = labels, np.arange(n), points
+    _find_nearest(np.nan_to_num(padded[2:]), padded[:2], own, nearest)
+    return np.asarray(points[:, nearest] - points)
 
 
 def _discriminant_axes(points: Array, labels: Array) -> Array:

@@ -54,7 +54,7 @@ def nodes_for(data: Data, n_outputs: int) -> tuple[Node, Node]:
     n, lanes = len(data.order) + 3, empty_lanes(len(data.order) + 3 + LANES)
     runs, totals = np.empty((2, n_outputs + 1, 3), np.int64), np.empty((2, n_outputs + 1), np.float32)
     amounts = np.empty((2, data.targets.shape[1] + 2, n), np.float32)
-    amounts[0, -1] = 1
+    amounts[:, -1] = 1
     shared = lanes[LANES:], lanes[:LANES], np.empty(n, np.float32), np.empty(n, np.float32)
     return Node(runs[0], totals[0], amounts[0], *shared), Node(runs[1], totals[1], amounts[1], *shared)
 

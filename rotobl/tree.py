@@ -277,7 +277,7 @@ def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
             if data.targets.shape[1]:
                 unit, impurity = centre_targets(data, rows[:n], node, values[n_leaves])
             n_runs, best, cut, terms = n_classes + data.targets.shape[1], -np.inf, np.float32(0), 0
-            sampled = rules.thin and rules.min_leaf == 1 and n > 1.5 * SAMPLE
+            sampled = rules.thin and rules.min_leaf <= SAMPLE // 16 and n > 1.5 * SAMPLE
             while impurity > 0 and depth < rules.max_depth and n >= rules.min_split and n >= 2 * rules.min_leaf:
                 size = thin(node, rows, n_classes, n_runs, state, thinned, spare) if sampled else n
                 judged, visit = thinned if sampled else node, Visit(size, n_runs, 0, False, memo)
