@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any, ClassVar, Self
 
+from scipy.special import entr
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
@@ -107,6 +108,17 @@ class C45Classifier(ClassifierMixin, TableEstimator):
         "The number of leaves, with those that no training row reached."
         check_is_fitted(self)
         return int((self.tree_.n_children == 0).sum())
+
+    @property
+    def feature_importances_(self) -> Array:
+        "Each column's share of the drop in weighted entropy."
+        check_is_fitted(self)
+        tree, asks = self.tree_, self.tree_.n_children > 0
+        impurity = entr(tree.counts).sum(axis=1) - entr(tree.counts.sum(axis=1))
+        running = np.r_[0, impurity.cumsum()]
+        drops = impurity - (running[tree.first_child + tree.n_children] - running[tree.first_child])
+        total = np.bincount(tree.feature[asks], drops[asks].clip(0), self.n_features_in_)
+        return np.asarray(total / (total.sum() or 1))
 
     def to_text(self) -> str:
         "The tree, a line a branch. A leaf shows its class, its training weight and, after a slash, its errors."

@@ -7,6 +7,7 @@ __all__ = ['xlogx', 'all_whole', 'scan_numbers', 'scan_categories', 'choose', 's
 
 # %% ../nbs/15_c45_growing.ipynb #0b07d801
 import math
+from typing import Any
 
 import numpy as np
 
@@ -37,22 +38,23 @@ def scan_numbers(
     counts: Array,
     least: float,
     gap: float,
-    table: Array,
-    scratch: Array,
+    table: Array | None,
+    tallies: Array,
+    terms: Array,
     repeats: bool,
 ) -> tuple[float, float, int]:
     "Gain (-1 if none), branch entropy and last left position of the best cut of `rows`, which `column` sorts."
-    total, left, terms = scratch[0], scratch[1], scratch[2]
-    n, weight, known, inside = len(rows), 0.0, 0.0, 0.0
+    total, left, number = tallies[0], tallies[1], tallies.dtype.type  # integers with a table, floats without
+    n, weight, known, inside = len(rows), number(0), number(0), 0.0
 
-    def f(x: float) -> float:
-        return table[np.uint32(x)] if len(table) else xlogx(x)
+    def f(x: Any) -> float:
+        return xlogx(x) if table is None else table[np.uint64(x)]
 
     for c in range(len(counts)):
-        total[c], left[c], weight = counts[c], 0.0, weight + counts[c]
+        total[c], left[c], weight = counts[c], 0, weight + number(counts[c])
     while n and np.isnan(column[rows[n - 1]]):
         n -= 1
-        total[by_row[rows[n]]["label"]] -= by_row[rows[n]]["weight"]
+        total[by_row[rows[n]]["label"]] -= number(by_row[rows[n]]["weight"])
     for c in range(len(counts)):
         terms[c] = f(total[c])
         known, inside = known + total[c], inside + terms[c]
@@ -60,17 +62,20 @@ def scan_numbers(
     if known < 2 * least or (n < 2 * least and not repeats):
         return -1.0, 0.0, -1
     start = best = f(known) - inside
-    n_cuts, position, best_left, moved, last, before, here = 0, -1, 0.0, 0.0, np.uint32(0), False, False
+    fewest, bar = number(least if table is None else np.ceil(least)), best - SMALL * weight
+    n_cuts, position, best_left, moved, last, before, here = 0, -1, number(0), number(0), np.uint32(0), False, False
+    following = column[rows[0]]
     for i in range(n):  # Judge the cut below position i; `before` and `after` say if its neighbours are admissible.
-        label, mass = by_row[rows[i]]["label"], by_row[rows[i]]["weight"]
-        apart = i + 1 < n and column[rows[i]] + gap < column[rows[np.uint32(i + 1)]]
-        after = apart & (moved + mass >= least) & (known - moved - mass >= least)
-        if len(table) or (label != last) | (here & (not (before & after))):
+        label, mass, value = by_row[rows[i]]["label"], number(by_row[rows[i]]["weight"]), following
+        following = column[rows[np.uint64(min(i + 1, n - 1))]]
+        apart = value + gap < following
+        after = apart & (moved + mass >= fewest) & (known - moved - mass >= fewest)
+        if table is not None or (label != last) | (here & (not (before & after))):
             term = f(left[last]) + f(total[last] - left[last])
             inside, terms[last] = inside + (term - terms[last]), term
             bits = f(moved) + f(known - moved) - inside
-            if here & (bits < best - SMALL * weight):
-                best, position, best_left = bits, i - 1, moved
+            if here & (bits < bar):
+                best, bar, position, best_left = bits, bits - SMALL * weight, i - 1, moved
         left[label] += mass
         n_cuts, moved, last, before, here = n_cuts + after, moved + mass, label, here, after
     gain = start - best - math.log2(max(n_cuts, 1))
@@ -154,7 +159,7 @@ def deal(order: Array, start: int, n: int, branches: Array, bounds: Array) -> tu
                 if bounds[branch] < bounds[branch + 1]:
                     spare[cursors[branch]] = row
                     cursors[branch] += 1
-        for i in range(size):
+        for i in range(len(dealt)):
             dealt[i] = spare[i]
     return target, offset
 
@@ -174,7 +179,7 @@ def _grow(
     "The splits as (node, feature, threshold, children), numbering children as they appear. `root` is the sorted rows."
     n_features, n_classes = len(columns), cells.shape[1] - 1
     by_row, branches = np.empty(len(cases), cases.dtype), np.empty(len(cases), np.int32)
-    counts, scratch = np.empty(n_classes), np.empty((3, n_classes))
+    counts, scratch, tallies = np.empty(n_classes), np.empty((3, n_classes)), np.empty((2, n_classes), np.int64)
     gains, spreads, found = np.empty(n_features), np.empty(n_features), np.empty((n_features, 2), np.int64)
     splits, stack, n_nodes = [(0, 0, 0.0, 0)][:0], [(0, cases, root.copy(), 0)], 1
     repeats = all_whole(cases)
@@ -185,15 +190,20 @@ def _grow(
             continue
         for i in range(n):
             by_row[cases[i]["row"]] = cases[i]
-        lookup = table if weight < len(table) and all_whole(cases) else table[:0]
+        whole = weight < len(table) and all_whole(cases)
         for j in range(n_features):
             if n_levels[j]:
                 gains[j], spreads[j], _ = scan_categories(cases, columns[j], weight, least, cells, scratch)
             else:
                 rows = order[k, start : start + n]
-                gains[j], spreads[j], i = scan_numbers(
-                    rows, columns[j], by_row, counts, least, gaps[k], lookup, scratch, repeats
-                )
+                if whole:
+                    gains[j], spreads[j], i = scan_numbers(
+                        rows, columns[j], by_row, counts, least, gaps[k], table, tallies, scratch[2], repeats
+                    )
+                else:
+                    gains[j], spreads[j], i = scan_numbers(
+                        rows, columns[j], by_row, counts, least, gaps[k], None, scratch, scratch[2], repeats
+                    )
                 found[j, 0], found[j, 1], k = k, start + i, k + 1
         j = choose(gains, spreads, typical, weight)
         if j < 0:

@@ -16,7 +16,7 @@ from .algebra import Bench, bench, gather, project, scatter
 from .core import Array, below, step, uniform
 from .lanes import LANES, full, put, row
 from .splits import Data, Node, Rules
-from .tree import Panels, Trees, Visit, grower
+from .tree import Panels, Trees, Visit, grower, next_panel, score_panels
 
 # %% ../nbs/13_candidates.ipynb #2f4ea2a5
 SETTINGS = {
@@ -46,6 +46,7 @@ class _Room(NamedTuple):
     pool: Array  # the embedded columns; those known to be constant in the node come first
     bench: Bench
     scratch: Array  # the node model's; its first row is the direction
+    scored: Array  # for a tree on fixed directions instead, their scores
 
 # %% ../nbs/13_candidates.ipynb #7455453a
 @step
@@ -169,6 +170,8 @@ def _proposer(fit: Callable[..., None]) -> Callable[..., tuple[int, int]]:
         room: _Room, panels: Panels, data: Data, rows: Array, node: Node, visit: Visit, state: Array
     ) -> tuple[int, int]:
         recipe, n_targets = room.recipe, data.targets.shape[1]
+        if len(room.scored):
+            return next_panel(room.scored, panels, data, rows, node, visit, state)
         if visit.found or visit.attempt == 4:
             return -1, visit.memo
         m, n_constant = _draw_columns(
@@ -191,11 +194,16 @@ _random_ridge_node, _any_model_node = _proposer(_random_ridge), _proposer(_any_m
 _grow_default, _grow_any = grower(_random_ridge_node), grower(_any_model_node)
 
 
-def grow_oblique(recipe: Recipe, data: Data, n_outputs: int, rules: Rules, state: Array) -> Trees:
-    "Grow one oblique tree."
-    n, width = len(data.order), recipe.size + 4
+def grow_oblique(
+    recipe: Recipe, data: Data, n_outputs: int, rules: Rules, state: Array, fixed: Panels | None = None
+) -> Trees:
+    "Grow one tree by `recipe` or, given them, on `fixed` directions."
+    if fixed is None:
+        n, width, scored = len(data.order), recipe.size + 4, np.empty((0, 0, LANES), np.float32)
+        panels = Panels(np.zeros(width, np.uint32), np.zeros((1, 2), np.int64), np.zeros((1, width, LANES), np.float32))
+    else:
+        n, width, scored, panels = 0, 0, score_panels(data.X, fixed), fixed
     pool, settings = np.arange(recipe.n_columns, dtype=np.uint32), list(SETTINGS.values())[recipe.model]
-    room = _Room(recipe, settings, pool, bench(n, recipe.size + 1), np.empty((6, n + width)))
-    panels = Panels(np.zeros(width, np.uint32), np.zeros((1, 2), np.int64), np.zeros((1, width, LANES), np.float32))
+    room = _Room(recipe, settings, pool, bench(n, recipe.size + 1), np.empty((6, n + width)), scored)
     grow = _grow_default if recipe.model == RIDGE and not recipe.tune else _grow_any
     return grow(room, panels, data, n_outputs, rules, state)

@@ -7,6 +7,7 @@ __all__ = ['MAX_ROWS', 'MAX_COLUMNS', 'MAX_CELLS', 'MAX_CLASSES', 'check_size', 
 
 # %% ../nbs/03_estimator.ipynb #978bcf9e
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -71,14 +72,14 @@ def _weights(sample_weight: Any, n: int) -> Array:
 
 def _classes(y: Array) -> tuple[Array, Array]:
     "The sorted classes, and each row's position among them."
-    y = column_or_1d(y, warn=True)
+    y = y if y.ndim == 1 else column_or_1d(y, warn=True)
     if y.dtype == object and not all(isinstance(label, str) for label in pd.unique(y)):
         if any(isinstance(label, str) for label in pd.unique(y)):
             raise ValueError("Unknown label type: y mixes text with other values.")
         y = np.array(y.tolist())
     if y.dtype.kind in "fc":
         check_classification_targets(y)
-    positions, classes = pd.factorize(y, sort=True)
+    positions, classes = pd.factorize(y, sort=True) if y.dtype == object else np.unique(y, return_inverse=True)[::-1]
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. Is this a regression?")
     return np.asarray(classes, dtype=y.dtype), positions.astype(np.int32)
@@ -115,6 +116,11 @@ class Training(NamedTuple):
 # %% ../nbs/03_estimator.ipynb #7f41870a
 class TableEstimator(BaseEstimator):
     "An estimator that takes any table, and reads it through a `Schema`."
+
+    @classmethod
+    @functools.cache  # reading a signature takes longer than growing a small tree
+    def _get_param_names(cls) -> Any:
+        return super()._get_param_names()
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         "Store a constructor's `locals()` under their own names, as scikit-learn requires."

@@ -79,6 +79,7 @@ class Job(NamedTuple):
     rules: Rules
     training: Training
     deck: Deck
+    plan: Any = None  # whatever else a subclass works out once for all its members
 
 
 @dataclass(frozen=True)

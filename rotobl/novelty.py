@@ -69,7 +69,7 @@ class Novelty(OutlierMixin, TableEstimator):
 
     Parameters
     ----------
-    false_alarms : float, default=0.03
+    false_alarms : float, default=0.04
         The share of ordinary new rows that may be flagged, below 0.1. With n training rows it is at least 1/(n + 1).
     max_components : int, default=50
         The most principal axes to keep. At most half as many as there are rows or columns are used.
@@ -85,7 +85,7 @@ class Novelty(OutlierMixin, TableEstimator):
 
     def __init__(
         self,
-        false_alarms: float = 0.03,
+        false_alarms: float = 0.04,
         *,
         max_components: int = 50,
         scale: bool | str = "auto",

@@ -18,7 +18,7 @@ from .core import Array, stream
 from .forest import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS, Forest, ForestClassifier, ForestRegressor, Job
 from .projections import Turning, draw_rotation
 from .ridge import Linear, fit_ridge
-from .tree import Trees, grow_fixed
+from .tree import Trees
 
 # %% ../nbs/22_oblique_forest.ipynb #13af079c
 class _ObliqueForest(Forest):
@@ -51,20 +51,21 @@ class _ObliqueForest(Forest):
             )
         return size
 
-    def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees:
-        data, width, state, tune = job.data, len(job.deck.columns), stream(seed), self.tuning == "oob"
-        if tune and counts is None:
+    def _add_members(self, job: Job, parts: list[Any], deadline: float) -> None:
+        width, model, tune = len(job.deck.columns), list(SETTINGS).index(self.node_model), self.tuning == "oob"
+        if tune and not self.bootstrap:
             raise ValueError("tuning='oob' is only available if bootstrap=True.")
+        recipe = Recipe(width, self._subspace_size(width), model, tune, bool(self.extra_candidates))
+        super()._add_members(job._replace(plan=recipe), parts, deadline)
+
+    def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees:
+        data, recipe, rules, state, fixed = job.data, job.plan, job.rules, stream(seed), None
         if seed % 1000 < 1000 * self.rotated:
-            rotation = draw_rotation(data, job.deck, Turning(max_columns=2048), state)
-            return grow_fixed(rotation.panels(), data, job.n_outputs, job.rules, state)
-        if tune:  # the rows out of the bag follow the others down the tree
-            job = job._replace(rules=job.rules._replace(thin=False))
-            data = data._replace(order=np.concatenate([data.order, np.flatnonzero(counts == 0).astype(np.uint32)]))
-        recipe = Recipe(
-            width, self._subspace_size(width), list(SETTINGS).index(self.node_model), tune, bool(self.extra_candidates)
-        )
-        return grow_oblique(recipe, data, job.n_outputs, job.rules, state)
+            fixed = draw_rotation(data, job.deck, Turning(max_columns=2048), state).panels()
+        elif recipe.tune:  # the rows out of the bag follow the others down the tree
+            followers, rules = np.flatnonzero(counts == 0).astype(np.uint32), rules._replace(thin=False)
+            data = data._replace(order=np.concatenate([data.order, followers]))
+        return grow_oblique(recipe, data, job.n_outputs, rules, state, fixed)
 
 
 MAX_FEATURES = 4096

@@ -103,7 +103,8 @@ def _groups(deck: Deck, turning: Turning, state: Array) -> tuple[Array, Array]:
     columns = np.empty(bounds[-1] if turning.split_categories else 2 * len(deck.columns), np.uint32)
     _deal(deck, state, order, columns)
     if not turning.split_categories:
-        bounds = np.concatenate([[0], np.tile(np.diff(deck.starts)[order], 2)]).cumsum()[bounds]
+        widths = deck.starts[order + 1] - deck.starts[order]
+        bounds = np.concatenate([[0], widths, widths]).cumsum()[bounds]
     return columns[: bounds[-1]], bounds
 
 # %% ../nbs/12_projections.ipynb #39f73211

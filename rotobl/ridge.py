@@ -118,28 +118,34 @@ def fit_ridge(
     if not scale.any() or len(A) < 4:
         return Linear(np.zeros((p, k)), mean), np.tile(mean, (n, 1)), np.tile(mean, (n, 1))
     U, squares = _decompose(A, n_jobs)
-    penalties, root = PENALTIES * squares.mean(), np.sqrt(w)[:, None]
-    folds = (
-        None
-        if groups is None or len(np.unique(groups[used])) < 2
-        else np.unique(groups[used], return_inverse=True)[1] % 10
-    )
-    if folds is None:
+    penalties, singular, root = PENALTIES * squares.mean(), np.sqrt(squares)[:, None], np.sqrt(w)[:, None]
+    folds, refits = np.zeros(n, int) if groups is None else groups % 10, {}
+    if len(np.unique(folds[used])) < 2:
         residuals, leverage = _row_residuals(U, squares, B, w, penalties)
     else:
-        leverage = np.zeros((len(A), len(penalties)))
-        T, residuals = U * np.sqrt(squares) / root, np.empty((len(A), len(penalties), k))
-        for out in folds == np.unique(folds)[:, None]:
-            theta, intercept = _fold_fit(T[~out], Y[used][~out], w[~out], penalties)
+        T, residuals, leverage = (
+            U * singular.T / root,
+            np.empty((len(A), len(penalties), k)),
+            np.zeros((1, len(penalties))),
+        )
+        for fold in np.unique(folds[used]):
+            out = folds[used] == fold
+            theta, intercept = refits[fold] = _fold_fit(T[~out], Y[used][~out], w[~out], penalties)
             residuals[out] = root[out, None] * (Y[used][out, None] - np.tensordot(T[out], theta, 1) - intercept)
-    errors = np.einsum("ilk,ilk->lk", residuals, residuals)
+    errors, each = np.einsum("ilk,ilk->lk", residuals, residuals), np.arange(k)
     best = np.full(k, errors.sum(axis=1).argmin()) if shared else errors.argmin(axis=0)
-    helps = errors[best, range(k)] < 0.98 * np.einsum("ik,ik->k", B, B)
-    coefficients = scale[:, None] * (A.T @ (U @ (U.T @ B / (squares[:, None] + penalties[best])))) * helps
-    linear = Linear(coefficients, mean - centre @ coefficients)
+    helps = errors[best, each] < 0.98 * np.einsum("ik,ik->k", B, B)
+
+    def in_columns(theta: Array, intercept: Array) -> Linear:
+        coefficients = scale[:, None] * (A.T @ (U @ (theta / singular))) * helps
+        return Linear(coefficients, np.where(helps, intercept, mean) - centre @ coefficients)
+
+    linear = in_columns(singular * (U.T @ B) / (singular**2 + penalties[best]), mean)
     unseen = linear(Z) if n > limit else np.empty((n, k))
-    unseen[used] = np.where(helps, Y[used] - residuals[:, best, range(k)] / root, mean)
+    for fold, (theta, intercept) in refits.items() if n > limit else ():
+        unseen[folds == fold] = in_columns(theta[:, best, each], intercept[best, each])(Z[folds == fold])
+    unseen[used] = np.where(helps, Y[used] - residuals[:, best, each] / root, mean)
     blurred, h = unseen.copy(), leverage[:, best]
-    noise = np.random.default_rng(0).standard_normal(h.shape) * np.sqrt(errors[best, range(k)] / w.sum())
+    noise = np.random.default_rng(0).standard_normal(B.shape) * np.sqrt(errors[best, each] / w.sum())
     blurred[used] += np.sqrt(h) * (1 - h) ** 2 * noise
     return linear, unseen, blurred

@@ -14,21 +14,20 @@ from sklearn.utils._param_validation import HasMethods
 
 from .core import Array, stream
 from .forest import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS, Forest, ForestClassifier, ForestRegressor, Job
-from .members import Committee, fit_learner
+from .members import Committee, Template
 from .projections import TURNING_CONSTRAINTS, Turning, draw_rotation
 from .tree import Trees, grow_fixed
 
 # %% ../nbs/21_rotation_forest.ipynb #bfa6b3a9
 class _RotationForest(Forest):
     def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees | Committee:
-        turning, state = Turning.of(self), stream(seed)
+        (turning, template), state = job.plan, stream(seed)
         rotation = draw_rotation(job.data, job.deck, turning, state)
         if self.keep_rotations:
             self.rotations_[seed] = rotation
-        if self.estimator is None:
+        if template is None:
             return grow_fixed(rotation.panels(), job.data, job.n_outputs, job.rules, state)
-        y, counts = job.training.y, np.ones(len(job.data.X), int) if counts is None else counts
-        learner = fit_learner(self.estimator, rotation, job.data, y, counts, job.training.weights, seed)
+        learner = template.fit(rotation, job.data.X, job.training.y, counts, job.training.weights, seed)
         return Committee([learner], job.n_outputs, getattr(self, "voting", None) == "hard")
 
     def _add_members(self, job: Job, parts: list[Any], deadline: float) -> None:
@@ -39,7 +38,8 @@ class _RotationForest(Forest):
         if parts and isinstance(parts[0], Trees) != (self.estimator is None):
             raise ValueError("warm_start cannot mix built-in trees with another estimator.")
         self.rotations_: dict[int, Any] = dict(getattr(self, "rotations_", {}))  # by the member's seed
-        super()._add_members(job, parts, deadline)
+        plan = Turning.of(self), None if self.estimator is None else Template(self.estimator)
+        super()._add_members(job._replace(plan=plan), parts, deadline)
 
     def _member(self, t: int) -> Self:
         member, seed = super()._member(t), int(self.bags_.seeds[t])

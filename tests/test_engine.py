@@ -31,7 +31,7 @@ def impurity(y, weights, criterion):
 
 @given(
     seeds,
-    st.sampled_from([(2, 1), (9, 40), (16, 3), (63, 1)]),
+    st.sampled_from([(2, 1), (7, 150), (8, 3), (63, 1)]),
     st.sampled_from(["gini", "entropy", "squared_error"]),
     st.integers(1, 3),
 )

@@ -24,6 +24,7 @@ from rotobl import C45Classifier, generators
 from rotobl.encoding import Encoder
 from rotobl.oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
 from rotobl.projections import Rotator
+from rotobl.ridge import fit_ridge
 from rotobl.rotation_forest import RotationForestClassifier, RotationForestRegressor
 
 CLASSIFIERS = [RotationForestClassifier, ObliqueForestClassifier]
@@ -219,6 +220,15 @@ def test_groups_keep_replicates_from_flattering_the_score(kind):
     with sklearn.config_context(enable_metadata_routing=True):
         search = GridSearchCV(model, {"max_depth": [None]}, cv=GroupKFold(2)).fit(X, y, groups=groups)
     assert search.best_estimator_.oob_score_ == model.oob_score_
+
+
+def test_a_sampled_ridge_still_leaves_whole_groups_out():
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(300), 5)
+    Z = np.float32(rng.normal(size=(300, 1500)) + rng.normal(size=(300, 1)))
+    y = Z.mean(axis=1, keepdims=True) + rng.normal(size=(300, 1))
+    unseen = fit_ridge(Z[groups], y[groups], np.ones(1500), groups)[1]
+    assert np.ptp(unseen.reshape(300, 5), axis=1).max() < 1e-3  # sampled or not, replicates get one answer
+    assert 0.9 < np.std(unseen - y[groups]) < 1.2  # which knows the signal and not the noise
 
 
 @forests
