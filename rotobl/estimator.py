@@ -181,7 +181,7 @@ class TableEstimator(BaseEstimator):
             expected = (numbering if set(names) == set(numbering) else names) if unnamed else expected
             for given, wanted in zip(names, expected, strict=True):
                 if given != wanted:
-                    raise ValueError(f"The columns must be those of fit, in order: found {given!r} for {wanted!r}.")
+                    raise ValueError(f"The column names must be as in fit, in order: found {given!r} for {wanted!r}.")
         if names or hasattr(self, "feature_names_in_") or table.shape[1] != len(expected):
             validate_data(self, table, reset=False, skip_check_array=True)
         return table

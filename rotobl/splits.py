@@ -209,7 +209,7 @@ def thin(node: Node, rows: Array, n_classes: int, n_runs: int, state: Array, thi
 
 # %% ../nbs/07_splits.ipynb #f9423cfd
 @step
-def sharpen(node: Node, n: int, n_runs: int, cut: Any, rules: Rules) -> tuple[float, Any]:
+def sharpen(node: Node, n: int, n_runs: int, weight: float, cut: Any, rules: Rules) -> tuple[float, Any]:
     "The best merit and cut along `node.line`, searched from coarse to fine."
     pool, size, merit = node.pool, n, -np.inf
     for i in range(n):
@@ -219,7 +219,12 @@ def sharpen(node: Node, n: int, n_runs: int, cut: Any, rules: Rules) -> tuple[fl
         for k in range(1, 64):
             node.cuts[k >> 4, k & 15] = pool[(k - 1) * size // 63]
         merit, position = scan(node, node.line, n, n_runs, 4, rules)
-        cut, cuts = node.cuts[position >> 4, position & 15], tile(node.cuts, 0, 0)
+        cuts = tile(node.cuts, 0, 0)
+        if merit == -np.inf:  # no cut leaves enough on both sides, so close in on the middle
+            amounts, whole = (node.amounts[-1], 1.0 * n) if rules.min_leaf > 1 else (node.amounts[0], weight)
+            off = _left_of(cuts, node.line, amounts, 0, n) - whole / 2
+            position = first(largest(0 - off * off) <= 0 - off * off)
+        cut = node.cuts[position >> 4, position & 15]
         low = largest(where(cuts < cut, cuts, full(cuts, -np.inf)))
         high = -largest(where(cut < cuts, 0 - cuts, full(cuts, -np.inf)))
         kept = np.uint64(0)

@@ -304,7 +304,7 @@ def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
                     break
                 sampled = False  # the sample had nothing to divide, but the node may
             if terms and n > len(pivots):
-                best, cut = sharpen(node, n, n_runs, cut, rules)
+                best, cut = sharpen(node, n, n_runs, weight, cut, rules)
             if best == -np.inf:
                 if not data.targets.shape[1]:
                     _write_leaf(data, rows, node, n_runs, weight, values[n_leaves])

@@ -65,6 +65,13 @@ def test_a_large_node_finds_a_clean_cut_exactly(n):
         assert tree.columns.tolist() == [3]
 
 
+@pytest.mark.parametrize("rules", [Rules(min_leaf=2500), Rules(min_weight=2499.5)])
+def test_the_only_allowed_cut_is_found(rules):
+    X, y = np.random.default_rng(0).normal(size=(5000, 1)), np.arange(5000) % 2
+    tree = grow_fixed(axes(np.arange(1)), training_data(X, y, np.ones(5000)), 2, rules, stream(0))
+    assert np.bincount(tree.leaves(X)[:, 0]).tolist() == [2500, 2500]
+
+
 def test_a_large_node_is_divided_even_if_its_sample_cannot_be():
     X, y = np.zeros((5000, 1)), np.arange(5000) % 2
     X[1234] = 1

@@ -97,11 +97,11 @@ def test_warm_start_gives_the_forest_of_one_fit(kind, bootstrap):
 @forests
 def test_warm_start_on_new_rows_keeps_the_old_trees(kind):
     X, y = problem(kind, 600)
-    model = kind(10, warm_start=True, random_state=0).fit(X[:200], y[:200])
+    model = kind(10, min_samples_split=2, warm_start=True, random_state=0).fit(X[:200], y[:200])
     before = model.predict(X)
     model.set_params(n_estimators=20).fit(X[200:400], y[200:400])
     np.testing.assert_allclose(list(model.staged_predict(X))[9], before)
-    assert model.score(X[400:], y[400:]) > 0.75
+    np.testing.assert_allclose(model.estimators_[15].predict(X[200:400]), y[200:400], atol=1e-9)
 
 
 @forests
@@ -181,8 +181,8 @@ def test_out_of_bag_score_is_free_and_needs_a_bootstrap(kind):
         kind(oob_score=True).fit(X, y)
 
 
-def tables_that_tempt_a_leak():
-    rng = np.random.default_rng(0)
+def tables_that_tempt_a_leak(seed=0):
+    rng = np.random.default_rng(seed)
     wide, few = rng.normal(size=(150, 400)), rng.integers(2, size=(600, 4))
     codes = pd.DataFrame({"code": rng.integers(80, size=600).astype(str), "x": rng.normal(size=600)})
     return {
@@ -200,14 +200,14 @@ def tables_that_tempt_a_leak():
 @pytest.mark.parametrize("kind", [ObliqueForestClassifier, ObliqueForestRegressor])
 @pytest.mark.parametrize("name", tables_that_tempt_a_leak())
 def test_out_of_bag_score_agrees_with_cross_validation(kind, name):
-    X, y = tables_that_tempt_a_leak()[name]
-    y = y > np.median(y) if kind in CLASSIFIERS else y
-    model = kind(60, bootstrap=True, oob_score=True, random_state=0)
-    predicted = cross_val_predict(
-        clone(model).set_params(oob_score=False), X, y, cv=KFold(10, shuffle=True, random_state=0)
-    )
-    honest = np.mean(predicted == y) if kind in CLASSIFIERS else 1 - np.mean((predicted - y) ** 2) / y.var()
-    assert abs(model.fit(X, y).oob_score_ - honest) < 0.07
+    model, folds, gaps = kind(100, bootstrap=True, random_state=0), KFold(8, shuffle=True, random_state=0), []
+    for seed in range(4):  # on one table of 150 rows, either score is only good to about 0.04
+        X, y = tables_that_tempt_a_leak(seed)[name]
+        y = y > np.median(y) if kind in CLASSIFIERS else y
+        predicted = cross_val_predict(model, X, y, cv=folds)
+        honest = np.mean(predicted == y) if kind in CLASSIFIERS else 1 - np.mean((predicted - y) ** 2) / y.var()
+        gaps.append(clone(model).set_params(oob_score=True).fit(X, y).oob_score_ - honest)
+    assert -0.06 < np.mean(gaps) < 0.04
 
 
 @forests
