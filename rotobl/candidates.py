@@ -38,6 +38,7 @@ class Recipe(NamedTuple):
     model: int = RIDGE
     tune: bool = False  # whether out-of-bag rows choose the setting
     extras: bool = True  # whether single columns compete
+    shared: bool = True  # whether the shared directions do
 
 
 class _Room(NamedTuple):
@@ -182,7 +183,9 @@ def _proposer(fit: Callable[..., None]) -> Callable[..., tuple[int, int]]:
         target = below(state, n_targets) if n_targets else data.labels[rows[below(state, visit.n)]]
         fit(data, rows, node, visit, panels.columns[:m], target, room, state)
         room.scratch[0, 0] = room.scratch[0, 0] if visit.attempt == 0 else np.nan  # a second try is on a single column
-        width = _lay_out(recipe, m, data.X.shape[1] - recipe.n_columns, room.scratch[0], state, panels)
+        width = _lay_out(
+            recipe, m, recipe.shared * (data.X.shape[1] - recipe.n_columns), room.scratch[0], state, panels
+        )
         project(data.X, rows, panels.columns[:width], panels.coefficients[0], node.scores)
         return 0, n_constant
 

@@ -16,7 +16,7 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 from .candidates import SETTINGS, Recipe, grow_oblique
 from .core import Array, stream
 from .forest import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS, Forest, ForestClassifier, ForestRegressor, Job
-from .projections import Turning, draw_rotation
+from .projections import Deck, Turning, draw_rotation
 from .ridge import Linear, fit_ridge
 from .tree import Trees
 
@@ -58,11 +58,17 @@ class _ObliqueForest(Forest):
         recipe = Recipe(width, self._subspace_size(width), model, tune, bool(self.extra_candidates))
         super()._add_members(job._replace(plan=recipe), parts, deadline)
 
+    def _wants_narrow_trees(self, deck: Deck) -> bool:
+        free = self.max_features == "auto" and self.rotated < 1 and is_classifier(self)
+        return bool(free and len(deck.columns) < 100 and deck.correlation < 0.5)
+
     def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees:
         data, recipe, rules, state, fixed = job.data, job.plan, job.rules, stream(seed), None
-        if seed % 1000 < 1000 * self.rotated:
+        if seed // 1000 % 10 < 3 and self._wants_narrow_trees(job.deck):
+            recipe = recipe._replace(size=min(2, recipe.size), shared=False)
+        elif seed % 1000 < 1000 * self.rotated:
             fixed = draw_rotation(data, job.deck, Turning(max_columns=2048), state).panels()
-        elif recipe.tune:  # the rows out of the bag follow the others down the tree
+        if recipe.tune and fixed is None:  # the rows out of the bag follow the others down the tree
             followers, rules = np.flatnonzero(counts == 0).astype(np.uint32), rules._replace(thin=False)
             data = data._replace(order=np.concatenate([data.order, followers]))
         return grow_oblique(recipe, data, job.n_outputs, rules, state, fixed)
@@ -87,8 +93,8 @@ _PARAMETERS = """n_estimators : int, default=100
     node_model : {"ridge", "lda", "pls", "logistic", "svm", "random"}, default="ridge"
         The model that gives a node its direction. Regression takes "ridge", "pls" or "random".
     max_features : "auto", "sqrt", "log2", int, float or None, default="auto"
-        How many embedded columns a node model sees, as in scikit-learn. "auto" is "sqrt" up to 31;
-        the three names give at least two.
+        How many embedded columns a node model sees, as in scikit-learn; the three names give at least two. "auto" is
+        "sqrt" up to 31 and, when classifying under 100 weakly correlated columns, just two in 30% of the trees.
     tuning : {"random", "oob"}, default="random"
         Whether a node draws its model's setting (λ, components or C) at random or, as published, tunes it on the
         out-of-bag rows. "oob" needs `bootstrap`, and makes `oob_score_` optimistic.
@@ -97,7 +103,7 @@ _PARAMETERS = """n_estimators : int, default=100
     linear : bool, default=True
         Whether a ridge regression on the whole table lends its predictions to the trees. Not in the paper.
     rotated : float, default=0.5
-        The chance that a tree splits on local principal components, and not by node models. Not in the paper."""
+        The chance that any other tree splits on local principal components, and not by node models. Not in the paper."""
 
 # %% ../nbs/22_oblique_forest.ipynb #8affe004
 class ObliqueForestClassifier(_ObliqueForest, ForestClassifier):

@@ -63,17 +63,18 @@ class Deck(NamedTuple):
     columns: Array
     starts: Array  # where each of the user's columns starts
     size: int  # the default group size
+    correlation: float  # the mean absolute correlation of two columns
 
 
 def deck(data: Data, source: Array) -> Deck:
     "The deck for `data`, whose embedded columns come from `source`."
-    counts, size = np.bincount(source), min(6, max(2, (len(source) + 1) // 2))
-    if data.targets.shape[1]:
-        A = data.X[:: len(data.X) // 256 + 1, : len(source) : len(source) // 32 + 1].astype(float)
-        A -= A.mean(axis=0)
-        A /= np.linalg.norm(A, axis=0) + 1e-300
-        size = min(size, max(2, round(1 + 8 * np.abs(np.triu(A.T @ A, 1)).sum() / max(1, comb(A.shape[1], 2)))))
-    return Deck(np.argsort(source, kind="stable").astype(np.uint32), np.r_[0, counts[counts > 0].cumsum()], size)
+    A = data.X[:: len(data.X) // 256 + 1, : len(source) : len(source) // 32 + 1].astype(float)
+    A -= A.mean(axis=0)
+    A /= np.linalg.norm(A, axis=0) + 1e-300
+    counts, correlation = np.bincount(source), np.abs(np.triu(A.T @ A, 1)).sum() / max(1, comb(A.shape[1], 2))
+    size = min(6, (len(source) + 1) // 2, round(1 + 8 * correlation) if data.targets.shape[1] else 6)
+    starts = np.r_[0, counts[counts > 0].cumsum()]
+    return Deck(np.argsort(source, kind="stable").astype(np.uint32), starts, max(2, size), float(correlation))
 
 
 @kernel

@@ -62,9 +62,12 @@ METHODS = {
     "aeon": peer("aeon.classification.sklearn.RotationForestClassifier", n_estimators=100),
     # From the published oblique forest to the defaults, one change at a time.
     "as published": ours(ObliqueForestClassifier(**baselines.PUBLISHED_OBLIQUE)),
-    "all rows, random λ": ours(ObliqueForestClassifier(extra_candidates=False, linear=False, rotated=0)),
-    "+ single columns": ours(ObliqueForestClassifier(linear=False, rotated=0)),
-    "+ whole-table ridge": ours(ObliqueForestClassifier(rotated=0)),
+    "all rows, random λ": ours(
+        ObliqueForestClassifier(max_features="sqrt", extra_candidates=False, linear=False, rotated=0)
+    ),
+    "+ single columns": ours(ObliqueForestClassifier(max_features="sqrt", linear=False, rotated=0)),
+    "+ whole-table ridge": ours(ObliqueForestClassifier(max_features="sqrt", rotated=0)),
+    "+ local components": ours(ObliqueForestClassifier(max_features="sqrt")),
     "oblique regressor": ours(ObliqueForestRegressor(), suites=("calibration",)),
     "rotation regressor": ours(RotationForestRegressor(), suites=("calibration",)),
     "random forest regressor": peer("sklearn.ensemble.RandomForestRegressor")._replace(suites=("calibration",)),
