@@ -93,8 +93,8 @@ _PARAMETERS = """n_estimators : int, default=100
     node_model : {"ridge", "lda", "pls", "logistic", "svm", "random"}, default="ridge"
         The model that gives a node its direction. Regression takes "ridge", "pls" or "random".
     max_features : "auto", "sqrt", "log2", int, float or None, default="auto"
-        How many embedded columns a node model sees, as in scikit-learn; the three names give at least two. "auto" is
-        "sqrt" up to 31 and, when classifying under 100 weakly correlated columns, just two in 30% of the trees.
+        How many embedded columns a node model sees, as in scikit-learn; the names give at least two. "auto" is
+        "sqrt" up to 31 and, when classifying under 100 weakly correlated columns, two in 30% of the trees.
     tuning : {"random", "oob"}, default="random"
         Whether a node draws its model's setting (λ, components or C) at random or, as published, tunes it on the
         out-of-bag rows. "oob" needs `bootstrap`, and makes `oob_score_` optimistic.
