@@ -103,7 +103,7 @@ _PARAMETERS = """n_estimators : int, default=100
     linear : bool, default=True
         Whether a ridge regression on the whole table lends its predictions to the trees. Not in the paper.
     rotated : float, default=0.5
-        The chance that any other tree splits on local principal components, and not by node models. Not in the paper."""
+        The chance that any other tree splits on local principal components, not node models. Not in the paper."""
 
 # %% ../nbs/22_oblique_forest.ipynb #8affe004
 class ObliqueForestClassifier(_ObliqueForest, ForestClassifier):

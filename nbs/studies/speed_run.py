@@ -134,10 +134,11 @@ def others() -> Iterator[Row]:
 
 def threads() -> Iterator[Row]:
     """Seconds on one thread and on two."""
-    for n, p in [(30_000, 20), (4000, 400), (200, 50_000)]:
+    for n, p in [(30_000, 20), (8000, 400), (2000, 2000), (300, 50_000)]:
         X, y = synthetic(n, p)
         for name, kind in OURS.items():
-            one, two = (seconds(partial(kind(n_jobs=jobs, random_state=0).fit, X, y), 2) for jobs in (1, 2))
+            trees = 10 if name == "rotation" and p > 10_000 else 100
+            one, two = (seconds(partial(kind(trees, n_jobs=jobs).fit, X, y), 1.5) for jobs in (1, 2))
             yield {"case": f"{n:,} × {p:,}", "method": name, "one": one, "two": two}
 
 
