@@ -21,7 +21,9 @@ from .lanes import LANES, full, largest, put, row, where
 from .schema import Schema, as_table
 
 # %% ../nbs/05_encoding.ipynb #922a1247
-VALUE, GAP, LEVEL, MEAN = range(4)  # a scaled number; 1 if missing; 1 for one category; a category's mean target
+VALUE, GAP, LEVEL, MEAN = range(
+    4
+)  # a scaled number; 1 if missing or fenced out; 1 for one category; a category's mean target
 SCALINGS = {"robust", "range", "none"}
 
 _FIELDS = np.dtype(
@@ -59,7 +61,7 @@ FENCE = 12.0
 @kernel
 @step
 def _survey(ordered: Array, distinct: Array, out: Array) -> None:
-    "From each sorted row of `ordered`, gaps last, write the count, extremes, mean, deviation and fences to `out`."
+    "From each sorted row of `ordered`, gaps last, write its count, extremes, mean, deviation, fences, sentinel flag."
     for j in range(len(ordered)):
         values, n, k = ordered[j], 0, 0
         while n < len(values) and values[n] == values[n]:
@@ -85,22 +87,24 @@ def _survey(ordered: Array, distinct: Array, out: Array) -> None:
         out[1, j], out[2, j] = values[0], values[n - 1]
         out[3, j], out[4, j] = median + mean * spread, np.sqrt(squares / count - mean * mean) * spread
         out[5, j], out[6, j] = median - FENCE * spread, median + FENCE * spread
+        under = values[0] == values[1] < out[5, j] <= distinct[1]
+        out[7, j] = under or values[n - 1] == values[n - 2] > out[6, j] >= distinct[k - 2]
 
 # %% ../nbs/05_encoding.ipynb #17ce5c14
 def _numbers(codes: Array, columns: Array, scaling: str, n_jobs: int | None) -> Array:
-    "The embedded columns for numeric `columns`: a value if it varies, and a flag if it has gaps."
+    "The embedded columns for numeric `columns`: a value if it varies, and flags for gaps and for a sentinel."
 
     def survey(block: slice) -> Array:
         ordered = np.ascontiguousarray(codes.T[columns[block]])
         ordered.clip(-1e300, 1e300, out=ordered).sort()  # so that no difference overflows
-        out = np.zeros((7, len(ordered)))
+        out = np.zeros((8, len(ordered)))
         _survey(ordered, np.empty(len(codes)), out)
         return out
 
-    summary = np.hstack([np.zeros((7, 0)), *threaded(survey, blocks(len(columns), len(codes)), n_jobs)])
+    summary = np.hstack([np.zeros((8, 0)), *threaded(survey, blocks(len(columns), len(codes)), n_jobs)])
     gaps = _features(columns[(summary[0] > 0) & (summary[0] < len(codes))], GAP)
     varies = summary[2] - summary[1] > 1e-300
-    least, most, mean, deviation, low, high = summary[1:, varies]
+    least, most, mean, deviation, low, high, sentinel = summary[1:, varies]
     deviation = np.maximum(deviation, 1e-300)
     if scaling == "robust":  # a column that lies near zero stays there, and keeps the digits of its smallest values
         centre, scale = np.where(np.abs(mean) / 2 > deviation, mean, 0), deviation
@@ -110,7 +114,10 @@ def _numbers(codes: Array, columns: Array, scaling: str, n_jobs: int | None) -> 
     with np.errstate(over="ignore"):
         marks = {"fill": mean, "low": low, "high": high, "least": least, "most": most}
         marks = {name: np.clip((mark - centre) / scale, -1e300, 1e300) for name, mark in marks.items()}
-    return np.concatenate([_features(columns[varies], VALUE, centre=centre, scale=scale, **marks), gaps])
+    values = _features(columns[varies], VALUE, centre=centre, scale=scale, **marks)
+    sentinels = values[(sentinel > 0) & (scaling == "robust")]
+    sentinels["kind"] = GAP
+    return np.concatenate([values, gaps, sentinels])
 
 # %% ../nbs/05_encoding.ipynb #de5638d0
 MAX_LEVELS = 32
@@ -155,13 +162,13 @@ def _squash(z: float, fence: float, extreme: float) -> float:
 @step
 def _cell(x: float, feature: Any, factor: float, means: Array) -> tuple[float, bool]:
     "One embedded value, and whether it stands for a gap or a wild value."
+    z = (x - feature.centre) * factor
     if feature.kind == GAP:
-        return 1.0 if x != x else 0.0, False
+        return 0.0 if feature.low <= z <= feature.high else 1.0, False
     if x != x:
         return feature["fill"], True
     if feature.kind != VALUE:
         return 1.0 * (x == feature.level) if feature.kind == LEVEL else means[feature.level + np.int64(x)], False
-    z = (x - feature.centre) * factor
     if z > feature.high:
         return _squash(z, feature.high, feature.most), z > feature.high + WILD
     return -_squash(-z, -feature.low, -feature.least) if z < feature.low else z, z < feature.low - WILD
@@ -256,10 +263,10 @@ class Embedding:
     def names(self, schema: Schema) -> list[str]:
         "A name for each embedded column, in the user's terms."
 
-        def name(source: int, kind: int, level: int) -> str:
+        def name(source: int, kind: int, level: int, high: float) -> str:
             column = schema.names[source]
             if kind == GAP or level < 0:
-                return f"{column} is missing"
+                return f"{column} is missing" + " or wild" * (high < np.inf)
             return (
                 f"{column} is {schema.levels[source][level]}"
                 if kind == LEVEL
@@ -268,7 +275,7 @@ class Embedding:
                 else column
             )
 
-        return [name(*feature) for feature in self.features[["source", "kind", "level"]].tolist()]
+        return [name(*feature) for feature in self.features[["source", "kind", "level", "high"]].tolist()]
 
 # %% ../nbs/05_encoding.ipynb #9b9cf2be
 def learn_embedding(

@@ -42,7 +42,7 @@ class Turning(NamedTuple):
     @classmethod
     def of(cls, estimator: Any) -> "Turning":
         "The settings that `estimator` holds as parameters."
-        return cls(*[getattr(estimator, name) for name in TURNING_CONSTRAINTS])
+        return cls(*[np.array(getattr(estimator, name)).item() for name in TURNING_CONSTRAINTS])
 
 
 PROJECTIONS = {"pca", "nda", "sparse_random", "random"}

@@ -94,6 +94,8 @@ _INFERRED = {
 
 
 def _kind(column: pd.Series) -> str:
+    if column.isna().all():
+        return CATEGORY  # of no levels, so whatever it holds later is a gap
     if kind := _INFERRED.get(pd.api.types.infer_dtype(column, skipna=True)):
         return kind
     values = pd.Series(column.dropna().astype(str).unique()[:1000])
@@ -130,7 +132,10 @@ def _name(level: Any) -> str:
 
 def _factorize(column: pd.Series) -> tuple[Array, list[str]]:
     "Each row's position among the names of the column's distinct values; -1 for a gap."
-    positions, distinct = pd.factorize(column.to_numpy() if column.dtype == object else column.array)
+    try:
+        positions, distinct = pd.factorize(column.to_numpy() if column.dtype == object else column.array)
+    except TypeError as error:
+        raise TypeError(f"Column {column.name!r}: each argument must be a string or a number, but: {error}") from None
     return positions, [_name(level) for level in distinct.tolist()]
 
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
 from sklearn.base import is_classifier
+from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from rotobl import generators
@@ -121,6 +122,12 @@ def test_each_type_and_its_gaps_can_carry_the_signal(forest, column):
     )
 
 
+def test_a_text_column_that_was_empty_in_training_is_ignored(forest):
+    X, y = blobs()
+    X = pd.DataFrame(X).assign(note=None)
+    np.testing.assert_array_equal(values(forest.fit(X, y), X.assign(note="seen")), values(forest, X))
+
+
 def test_categories_are_matched_by_name(forest):
     X, y = pd.DataFrame({"code": np.arange(400) % 5, "noise": blobs()[0][:, 5]}), np.arange(400) % 5 == 2
     expected = values(forest.set_params(categorical_features=["code"]).fit(X, y), X)
@@ -165,6 +172,13 @@ def test_awkward_values_cost_no_more_than_they_cost_a_random_forest(forest, spoi
     ranks = pd.DataFrame(spoil(X)).rank().to_numpy()  # the same to a random forest, and safe in its single precision
     peer = (RandomForestClassifier if is_classifier(forest) else RandomForestRegressor)(20, random_state=0)
     assert accuracy(forest, spoil(X), y) > accuracy(peer, ranks, y) - 0.025
+
+
+def test_a_sentinel_costs_the_ridge_term_no_more_than_a_gap_does():
+    X, y = make_friedman1(1000, noise=1, random_state=0)
+    model = ObliqueForestRegressor(random_state=0)
+    gap, sentinel = (np.std(unseen(model, with_cells(X, 0.05, value), y) - y[500:]) for value in (np.nan, 999_999))
+    assert sentinel < 1.08 * gap
 
 
 @pytest.mark.parametrize("value", [np.nan, 999_999])
