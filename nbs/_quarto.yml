@@ -1,7 +1,7 @@
 project:
   type: website
 
-filters: [readme_links.lua]
+filters: [links.lua]
 
 format:
   html:

@@ -9,6 +9,7 @@ website:
           - tutorials/3_comparing.ipynb
           - tutorials/4_choosing.ipynb
           - tutorials/5_coming_from.ipynb
+      - reference.ipynb
       - section: "Foundations"
         contents:
           - 00_core.ipynb

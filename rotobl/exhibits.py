@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # %% auto #0
-__all__ = ['Table', 'Section', 'Picture', 'slug', 'confusion', 'predicted_against_measured', 'sections']
+__all__ = ['Table', 'Picture', 'Section', 'slug', 'confusion', 'predicted_against_measured', 'sections']
 
 # %% ../nbs/73_exhibits.ipynb #129dcf3a
 @dataclass(frozen=True, eq=False)
@@ -45,17 +45,6 @@ class Table:
         "The values as text."
         return self.values.astype(object).map(self.show)
 
-
-@dataclass(frozen=True, eq=False)
-class Section:
-    "A heading and what stands under it."
-
-    title: str
-    text: str = ""
-    exhibits: list[Table | Picture] = field(default_factory=list)
-    facts: list[tuple[str, str]] = field(default_factory=list)
-    folded: bool = False  # A detail, which a page shows on request
-
 # %% ../nbs/73_exhibits.ipynb #d4be622c
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -71,11 +60,22 @@ class Picture:
 
         style: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "rotobl", "text.usetex": False}
         file = io.BytesIO()
-        with plt.ioff(), plt.rc_context(style):
+        with plt.rc_context(style | {"interactive": False}):
             figure: Any = self.draw().figure
             plt.close(figure)
             figure.savefig(file, format=kind, dpi=200, metadata={"CreationDate" if kind == "pdf" else "Date": None})
         return file.getvalue()
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    "A heading and what stands under it."
+
+    title: str
+    text: str = ""
+    exhibits: list[Table | Picture] = field(default_factory=list)
+    facts: list[tuple[str, str]] = field(default_factory=list)
+    folded: bool = False  # A detail, which a page shows on request
 
 
 def slug(position: int, name: object) -> str:

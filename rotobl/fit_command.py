@@ -35,7 +35,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="FILE", help="a CSV, TSV, xlsx, Parquet or ARFF file, or a benchmark table")
     parser.add_argument("--out", type=_model_file, required=True, metavar="MODEL", help="the file to write")
     add_table_options(parser)
-    parser.add_argument("--method", choices=["rotation", "oblique"], default="rotation", help="default: rotation")
+    parser.add_argument("--method", choices=["oblique", "rotation"], default="oblique", help="default: oblique")
     parser.add_argument("--trees", type=int, metavar="N", help="the size of the forest (default: as in Python)")
     parser.add_argument(
         "--coverage", type=float, default=0.9, metavar="P", help="of a regression's intervals (default: 0.9)"
