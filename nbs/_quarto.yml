@@ -1,11 +1,11 @@
 project:
   type: website
 
-filters: [links.lua]
+filters: [pages.lua]
 
 format:
   html:
-    theme: cosmo
+    theme: default # most others fetch a font
     css: styles.css
     toc: true
     html-math-method: mathml

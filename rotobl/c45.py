@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from scipy.special import entr
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import Interval

@@ -108,3 +108,8 @@ def test_a_tree_may_be_thousands_deep():
 def test_columns_without_information_give_one_leaf():
     X = pd.DataFrame({"gaps": np.nan, "constant": 1.0, "names": list("abcdefgh"), "none": pd.Categorical([None] * 8)})
     assert C45Classifier().fit(X, list("xxxxxyyy")).to_text() == "x (8/3)"
+
+
+def test_importance_goes_to_the_only_column_asked():
+    X, y = [[0, 5], [1, 5], [2, 5], [3, 5]] * 3, [0, 0, 1, 1] * 3
+    assert C45Classifier().fit(X, y).feature_importances_.tolist() == [1, 0]
