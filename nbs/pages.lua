@@ -73,7 +73,7 @@ local function misleads(link)
 end
 
 local function relink(link)
-  if link.content[1].t == "Code" and misleads(link) then return link.content end
+  if #link.content == 1 and link.content[1].t == "Code" and misleads(link) then return link.content end
   if link.target:match("^/") and not on_site then return link.content end -- a name's entry is only on the site
   link.target = from_root(link.target):gsub("^/+", "/")
   return link
