@@ -91,4 +91,16 @@ local function shorten(code)
   return code
 end
 
-return { { CodeBlock = shorten }, { Blocks = fold_source }, { Blocks = list_parameters }, { Link = relink, Image = repoint } }
+-- Quarto takes any HTML output for a widget, and fetches scripts for it. Ours are only tables.
+local function drop_widget_scripts(meta)
+  local kept = pandoc.List()
+  for _, include in ipairs(meta["header-includes"] or {}) do
+    local fetches = false
+    pandoc.Blocks(include):walk({ RawBlock = function(raw) fetches = fetches or raw.text:match("requirejs") end })
+    if not fetches then kept:insert(include) end
+  end
+  meta["header-includes"] = kept
+  return meta
+end
+
+return { { CodeBlock = shorten, Meta = drop_widget_scripts }, { Blocks = fold_source }, { Blocks = list_parameters }, { Link = relink, Image = repoint } }
