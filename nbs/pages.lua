@@ -73,6 +73,7 @@ local function misleads(link)
 end
 
 local function relink(link)
+  if pandoc.utils.stringify(link):match("^%[.*%]%(/.*%)$") then link.content = { link.content[2] } end -- linked twice
   if #link.content == 1 and link.content[1].t == "Code" and misleads(link) then return link.content end
   if link.target:match("^/") and not on_site then return link.content end -- a name's entry is only on the site
   link.target = from_root(link.target):gsub("^/+", "/")
