@@ -15,12 +15,32 @@ from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from .candidates import SETTINGS, Recipe, grow_oblique
 from .core import Array, stream
-from .forest import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS, Forest, ForestClassifier, ForestRegressor, Job
-from .projections import Deck, Turning, draw_rotation
+from rotobl.forest import (
+    CLASSIFIER_PARAMETERS,
+    SHARED_PARAMETERS,
+    Forest,
+    ForestClassifier,
+    ForestRegressor,
+    Job,
+    class_targets,
+)
+from .projections import Turning, draw_rotation
 from .ridge import Linear, fit_ridge
 from .tree import Trees
 
 # %% ../nbs/22_oblique_forest.ipynb #13af079c
+def _cautious_kind(job: Job, numeric: bool) -> str:
+    "Which cautious trees suit the table: plain ones on single columns, narrow ones, or none."
+    width, every = len(job.deck.columns), len(job.data.X) // 2048 + 1
+    if numeric and width >= 10 and job.deck.correlation < 1.3 * job.deck.chance:
+        Z, Y = job.data.X[::every, :width], class_targets(job.data.labels[::every]).astype(np.float32)
+        Y = (Y - Y.mean(axis=0)) / (Y.std(axis=0) + 1e-9)
+        evidence = ((Y.T @ Z) ** 2).max(axis=0) / (len(Z) * Z.var(axis=0) + 1e-9)  # χ² with one degree, for noise
+        if 0 < np.sum(evidence > 2 * np.log(width) + 8) <= width / 3:
+            return "plain"
+    return "narrow" if width < 100 and job.deck.correlation < 0.5 else ""
+
+# %% ../nbs/22_oblique_forest.ipynb #855f1b9d
 class _ObliqueForest(Forest):
     def _fit_linear(self, Z: Array, targets: Array, weights: Array, groups: Array | None) -> tuple[Array, Array]:
         term = np.empty((len(Z), 0))
@@ -56,18 +76,20 @@ class _ObliqueForest(Forest):
         if tune and not self.bootstrap:
             raise ValueError("tuning='oob' is only available if bootstrap=True.")
         recipe = Recipe(width, self._subspace_size(width), model, tune, bool(self.extra_candidates))
-        super()._add_members(job._replace(plan=recipe), parts, deadline)
-
-    def _wants_narrow_trees(self, deck: Deck) -> bool:
         free = self.max_features == "auto" and self.rotated < 1 and is_classifier(self)
-        return bool(free and len(deck.columns) < 100 and deck.correlation < 0.5)
+        plan = recipe, _cautious_kind(job, numeric=not self.schema_.n_levels.any()) if free else ""
+        super()._add_members(job._replace(plan=plan), parts, deadline)
 
     def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees:
-        data, recipe, rules, state, fixed = job.data, job.plan, job.rules, stream(seed), None
-        if seed // 1000 % 10 < 3 and self._wants_narrow_trees(job.deck):
+        (recipe, cautious), data, rules, state, fixed = job.plan, job.data, job.rules, stream(seed), None
+        kind = (
+            cautious if cautious and seed // 1000 % 10 < 3 else "rotated" if seed % 1000 < 1000 * self.rotated else ""
+        )
+        if kind == "narrow":
             recipe = recipe._replace(size=min(2, recipe.size), shared=False)
-        elif seed % 1000 < 1000 * self.rotated:
-            fixed = draw_rotation(data, job.deck, Turning(max_columns=2048), state).panels()
+        elif kind:
+            turning = Turning(group_size=1 if kind == "plain" else None, max_columns=2048)
+            fixed = draw_rotation(data, job.deck, turning, state).panels()
         if recipe.tune and fixed is None:  # the rows out of the bag follow the others down the tree
             followers, rules = np.flatnonzero(counts == 0).astype(np.uint32), rules._replace(thin=False)
             data = data._replace(order=np.concatenate([data.order, followers]))
@@ -94,7 +116,7 @@ _PARAMETERS = """n_estimators : int, default=100
         The model that gives a node its direction. Regression takes "ridge", "pls" or "random".
     max_features : "auto", "sqrt", "log2", int, float or None, default="auto"
         How many embedded columns a node model sees, as in scikit-learn; the names give at least two. "auto" is
-        "sqrt" up to 31 and, when classifying under 100 weakly correlated columns, two in 30% of the trees.
+        "sqrt" up to 31 and, when classifying weakly correlated columns, one or two in 30% of the trees.
     tuning : {"random", "oob"}, default="random"
         Whether a node draws its model's setting (λ, components or C) at random or, as published, tunes it on the
         out-of-bag rows. "oob" needs `bootstrap`, and makes `oob_score_` optimistic.

@@ -64,6 +64,7 @@ class Deck(NamedTuple):
     starts: Array  # where each of the user's columns starts
     size: int  # the default group size
     correlation: float  # the mean absolute correlation of two columns
+    chance: float  # what that would be for independent ones
 
 
 def deck(data: Data, source: Array) -> Deck:
@@ -74,7 +75,13 @@ def deck(data: Data, source: Array) -> Deck:
     counts, correlation = np.bincount(source), np.abs(np.triu(A.T @ A, 1)).sum() / max(1, comb(A.shape[1], 2))
     size = min(6, (len(source) + 1) // 2, round(1 + 8 * correlation) if data.targets.shape[1] else 6)
     starts = np.r_[0, counts[counts > 0].cumsum()]
-    return Deck(np.argsort(source, kind="stable").astype(np.uint32), starts, max(2, size), float(correlation))
+    return Deck(
+        np.argsort(source, kind="stable").astype(np.uint32),
+        starts,
+        max(2, size),
+        float(correlation),
+        0.8 / len(A) ** 0.5,
+    )
 
 
 @kernel

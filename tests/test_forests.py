@@ -303,6 +303,13 @@ def test_several_targets_count_alike_whatever_their_units(kind):
     np.testing.assert_array_equal(predicted[:, 2], 7)
 
 
+@pytest.mark.parametrize("width", [30, 300])
+def test_a_few_telling_columns_among_many_unrelated_ones_are_found(width):
+    X = np.random.default_rng(0).uniform(size=(1400, width))
+    y = (X[:, 0] > 0.7) | (X[:, 1] > 0.4) & (X[:, 2] < 0.5)
+    assert ObliqueForestClassifier(random_state=0).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.975
+
+
 def test_the_ridge_term_is_dropped_where_it_does_not_help():
     X = np.random.default_rng(0).normal(size=(300, 5))
     assert ObliqueForestRegressor(2).fit(X, X[:, 0] + X[:, 1]).term_ is not None
