@@ -74,16 +74,13 @@ def _draw_columns(
 
 # %% ../nbs/13_candidates.ipynb #4f9cbcb6
 @step
-def _load(
-    data: Data, rows: Array, node: Node, visit: Visit, columns: Array, target: int, room: _Room, state: Array
-) -> int:
-    "Put the node's rows on the bench, their `target` beside their columns, and form the scatter matrix."
+def _load(data: Data, rows: Array, node: Node, columns: Array, target: int, bench: Bench) -> None:
+    "Put `rows` on the bench, their `target` beside their columns, and form the scatter matrix."
     m = len(columns)
-    for i in range(visit.n):
-        room.bench.weights[i], room.bench.block[i, m] = node.amounts[0, i], _target(data, rows[i], target)
-    gather(data.X, rows[: visit.n], columns, room.bench.block)
-    scatter(room.bench, visit.n, m, m + 1)
-    return visit.n
+    for i in range(len(rows)):
+        bench.weights[i], bench.block[i, m] = node.amounts[0, i], _target(data, rows[i], target)
+    gather(data.X, rows, columns, bench.block)
+    scatter(bench, len(rows), m, m + 1)
 
 
 @step
@@ -98,8 +95,7 @@ def _target(data: Data, i: int, target: int) -> float:
 def _random_ridge(
     data: Data, rows: Array, node: Node, visit: Visit, columns: Array, target: int, room: _Room, state: Array
 ) -> None:
-    n = _load(data, rows, node, visit, columns, target, room, state)
-    node_models.ridge(room.bench, n, len(columns), np.exp(-15 + 18.5 * uniform(state)), room.scratch)
+    node_models.ridge(room.bench, visit.n, len(columns), np.exp(-15 + 18.5 * uniform(state)), room.scratch)
 
 # %% ../nbs/13_candidates.ipynb #0284e7a7
 @step
@@ -124,8 +120,7 @@ def _any_model(
     data: Data, rows: Array, node: Node, visit: Visit, columns: Array, target: int, room: _Room, state: Array
 ) -> None:
     m, model, beta, best, least = len(columns), room.recipe.model, room.scratch[0], room.scratch[5], np.inf
-    n = _load(data, rows, node, visit, columns, target, room, state)
-    first = 0 if room.recipe.tune else below(state, len(room.settings))
+    n, first = visit.n, 0 if room.recipe.tune else below(state, len(room.settings))
     for setting in room.settings[first : len(room.settings) if len(rows) > visit.n else first + 1]:
         if model in (RIDGE, LDA):
             node_models.ridge(room.bench, n, m, setting, room.scratch)
@@ -138,7 +133,7 @@ def _any_model(
         else:
             node_models.logistic(room.bench, n, m, setting, room.scratch)
         if model in (SVM, LOGISTIC):  # these two overwrite the bench
-            n = _load(data, rows, node, visit, columns, target, room, state)
+            _load(data, rows[:n], node, columns, target, room.bench)
         loss = _loss(data, rows[visit.n :], columns, target, room.bench, beta)
         for k in range(m if loss < least else 0):
             best[k], least = beta[k], loss
@@ -181,6 +176,7 @@ def _proposer(fit: Callable[..., None]) -> Callable[..., tuple[int, int]]:
         if m == 0:
             return -1, n_constant
         target = below(state, n_targets) if n_targets else data.labels[rows[below(state, visit.n)]]
+        _load(data, rows[: visit.n], node, panels.columns[:m], target, room.bench)
         fit(data, rows, node, visit, panels.columns[:m], target, room, state)
         room.scratch[0, 0] = room.scratch[0, 0] if visit.attempt == 0 else np.nan  # a second try is on a single column
         width = _lay_out(

@@ -14,7 +14,7 @@ from sklearn.base import is_classifier
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from .candidates import SETTINGS, Recipe, grow_oblique
-from .core import Array, stream
+from .core import Array, blocks, stream, threaded
 from rotobl.forest import (
     CLASSIFIER_PARAMETERS,
     SHARED_PARAMETERS,
@@ -35,7 +35,8 @@ def _cautious_kind(job: Job, numeric: bool) -> str:
     if numeric and width >= 10 and job.deck.correlation < 1.3 * job.deck.chance:
         Z, Y = job.data.X[::every, :width], class_targets(job.data.labels[::every]).astype(np.float32)
         Y = (Y - Y.mean(axis=0)) / (Y.std(axis=0) + 1e-9)
-        evidence = ((Y.T @ Z) ** 2).max(axis=0) / (len(Z) * Z.var(axis=0) + 1e-9)  # χ² with one degree, for noise
+        scatter = np.einsum("ij,ij->j", Z, Z) - (np.ones(len(Z), np.float32) @ Z) ** 2 / len(Z)
+        evidence = ((Y.T @ Z) ** 2).max(axis=0) / np.maximum(scatter, 1e-3)  # χ² with one degree, for noise
         if 0 < np.sum(evidence > 2 * np.log(width) + 8) <= width / 3:
             return "plain"
     return "narrow" if width < 100 and job.deck.correlation < 0.5 else ""
@@ -58,7 +59,15 @@ class _ObliqueForest(Forest):
             self.term_ = Linear(linear.coefficients * self.target_spread_, linear.intercepts * self.target_spread_)
             self.term_gains_ = len(Z) * np.maximum(targets.var(axis=0) - (targets - unseen).var(axis=0), 0)
             term = unseen * self.target_spread_
-        return np.hstack([Z, blurred[:, useful]], dtype=np.float32), term
+        extended = np.empty((len(Z), Z.shape[1] + useful.sum()), np.float32)
+        list(
+            threaded(
+                lambda rows: np.concatenate([Z[rows], blurred[rows][:, useful]], 1, extended[rows]),
+                blocks(len(Z), Z.shape[1]),
+                self.n_jobs,
+            )
+        )
+        return extended, term
 
     def _subspace_size(self, width: int) -> int:
         size = self.max_features

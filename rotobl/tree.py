@@ -232,36 +232,30 @@ def _write_direction(panels: Panels, panel: int, lane: Any, columns: Array, coef
     return terms
 
 # %% ../nbs/11_tree.ipynb #87dfdfbd
-def _chooser(propose: Callable[..., tuple[int, int]]) -> Callable[..., tuple[float, Any, int, int]]:
-    def choose(
-        source: Any, panels: Panels, data: Data, rows: Array, node: Node, visit: Visit, enough: float, rules: Rules,
-        state: Array, pivots: Array, columns: Array, coefficients: Array,
-    ) -> tuple[float, Any, int, int]:  # fmt: skip
-        "Write the best direction on offer, and its scores. Returns its merit, cut and number of terms, and the memo."
-        n, n_runs, memo = visit.n, visit.n_runs, visit.memo
-        choose_pivots(node, n, n_runs, state, pivots)
-        best, cut, terms, attempt = -np.inf, np.float32(0), 0, 0
-        while best < enough:
-            panel, memo = propose(
-                source, panels, data, rows, node, Visit(n, n_runs, attempt, best > -np.inf, memo), state
-            )
-            if panel < 0:
-                break
-            merit, at = scan(node, node.scores, n, n_runs, place_cuts(node, n, pivots), rules)
-            if merit > best or best == -np.inf:
-                best, cut, lane = merit, node.cuts[at // LANES, at % LANES], np.uint64(at % LANES)
-                terms = _write_direction(panels, panel, lane, columns, coefficients)
-                for i in range(len(rows)):
-                    node.line[i] = node.scores[i, lane]
-            attempt += 1
-        return best, cut, terms, memo
-
-    return step(choose)
+@step
+def _judge(
+    panels: Panels,
+    panel: int,
+    node: Node,
+    visit: Visit,
+    n_rows: int,
+    rules: Rules,
+    pivots: Array,
+    best: Any,
+    columns: Array,
+    coefficients: Array,
+) -> Any:
+    "The merit, cut and number of terms of the best direction so far. Writes a new one's terms and scores."
+    merit, at = scan(node, node.scores, visit.n, visit.n_runs, place_cuts(node, visit.n, pivots), rules)
+    if visit.found and merit <= best[0]:
+        return best
+    lane = np.uint64(at % LANES)
+    for i in range(n_rows):
+        node.line[i] = node.scores[i, lane]
+    return np.float64(merit), node.cuts[at // LANES, lane], _write_direction(panels, panel, lane, columns, coefficients)
 
 # %% ../nbs/11_tree.ipynb #33562453
 def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
-    choose = _chooser(propose)
-
     def grow(
         source: Any, panels: Panels, data: Data, rules: Rules, state: Array, nodes: Any, scratch: Any, out: Any
     ) -> int:
@@ -280,24 +274,28 @@ def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
             sampled = rules.thin and rules.min_leaf <= SAMPLE // 16 and n > 1.5 * SAMPLE
             while impurity > 0 and depth < rules.max_depth and n >= rules.min_split and n >= 2 * rules.min_leaf:
                 size = thin(node, rows, n_classes, n_runs, state, thinned, spare) if sampled else n
-                judged, visit = thinned if sampled else node, Visit(size, n_runs, 0, False, memo)
-                enough = np.inf if sampled else whole + 0.99999 * impurity  # nothing can beat a perfect split
-                best, cut, terms, note = choose(
-                    source,
-                    panels,
-                    data,
-                    spare[:size] if sampled else rows,
-                    judged,
-                    visit,
-                    enough,
-                    rules,
-                    state,
-                    pivots,
-                    columns[end:],
-                    coefficients[end:],
-                )
+                judged, seen, note, attempt = thinned if sampled else node, spare[:size] if sampled else rows, memo, 0
+                choose_pivots(judged, size, n_runs, state, pivots)
+                while sampled or best < whole + 0.99999 * impurity:  # nothing can beat a perfect split
+                    visit = Visit(size, n_runs, attempt, best > -np.inf, note)
+                    panel, note = propose(source, panels, data, seen, judged, visit, state)
+                    if panel < 0:
+                        break
+                    best, cut, terms = _judge(
+                        panels,
+                        panel,
+                        judged,
+                        visit,
+                        len(seen),
+                        rules,
+                        pivots,
+                        (best, cut, terms),
+                        columns[end:],
+                        coefficients[end:],
+                    )
+                    attempt += 1
                 if not sampled:
-                    memo = note
+                    memo = note  # what was learned from a sample may not hold for the node's children
                     break
                 if best > -np.inf:
                     project(data.X, rows, columns[end : end + terms], coefficients[end : end + terms], node.line)

@@ -168,11 +168,17 @@ def scale() -> Iterator[Row]:
 def start() -> Iterator[Row]:
     """Seconds for a new process to import, fit iris and predict: with no compiled kernels, then with them."""
     script = "from {} import {} as F; from sklearn.datasets import load_iris as L; X, y = L(return_X_y=True); F().fit(X, y).predict(X)"  # noqa: E501
-    for name, kind in {**OURS, "random forest": RandomForestClassifier}.items():
-        command = [sys.executable, "-c", script.format(kind.__module__, kind.__name__)]
-        with tempfile.TemporaryDirectory() as cache:
-            run = partial(subprocess.run, command, env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
-            yield {"method": name, "first": seconds(run, 1e-9), "later": seconds(run, 3)}
+    kinds = {**OURS, "random forest": RandomForestClassifier}
+    with tempfile.TemporaryDirectory() as cache:
+
+        def launch(name: str) -> float:
+            command = [sys.executable, "-c", script.format(kinds[name].__module__, kinds[name].__name__)]
+            environment = {**os.environ, "NUMBA_CACHE_DIR": str(Path(cache, name))}
+            return seconds(partial(subprocess.run, command, env=environment, check=True), 1e-9)
+
+        turns = pd.DataFrame([{name: launch(name) for name in kinds} for _ in range(6)])
+    for name in kinds:
+        yield {"method": name, "first": turns[name][0], "later": turns[name][1:].median()}
 
 
 PARTS = {part.__name__: part for part in (forests, regressors, others, threads, growth, scale, start)}
