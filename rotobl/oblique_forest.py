@@ -14,7 +14,7 @@ from sklearn.base import is_classifier
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from .candidates import SETTINGS, Recipe, grow_oblique
-from .core import Array, blocks, stream, threaded
+from .core import Array, stream
 from rotobl.forest import (
     CLASSIFIER_PARAMETERS,
     SHARED_PARAMETERS,
@@ -59,15 +59,7 @@ class _ObliqueForest(Forest):
             self.term_ = Linear(linear.coefficients * self.target_spread_, linear.intercepts * self.target_spread_)
             self.term_gains_ = len(Z) * np.maximum(targets.var(axis=0) - (targets - unseen).var(axis=0), 0)
             term = unseen * self.target_spread_
-        extended = np.empty((len(Z), Z.shape[1] + useful.sum()), np.float32)
-        list(
-            threaded(
-                lambda rows: np.concatenate([Z[rows], blurred[rows][:, useful]], 1, extended[rows]),
-                blocks(len(Z), Z.shape[1]),
-                self.n_jobs,
-            )
-        )
-        return extended, term
+        return np.hstack([Z, blurred[:, useful]], dtype=np.float32), term
 
     def _subspace_size(self, width: int) -> int:
         size = self.max_features
@@ -91,9 +83,9 @@ class _ObliqueForest(Forest):
 
     def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees:
         (recipe, cautious), data, rules, state, fixed = job.plan, job.data, job.rules, stream(seed), None
-        kind = (
-            cautious if cautious and seed // 1000 % 10 < 3 else "rotated" if seed % 1000 < 1000 * self.rotated else ""
-        )
+        kind = "rotated" if seed % 1000 < 1000 * self.rotated else ""  # the seed's digits serve as two draws
+        if cautious and seed // 1000 % 10 < 3:
+            kind = cautious
         if kind == "narrow":
             recipe = recipe._replace(size=min(2, recipe.size), shared=False)
         elif kind:

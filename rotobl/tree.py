@@ -234,16 +234,7 @@ def _write_direction(panels: Panels, panel: int, lane: Any, columns: Array, coef
 # %% ../nbs/11_tree.ipynb #87dfdfbd
 @step
 def _judge(
-    panels: Panels,
-    panel: int,
-    node: Node,
-    visit: Visit,
-    n_rows: int,
-    rules: Rules,
-    pivots: Array,
-    best: Any,
-    columns: Array,
-    coefficients: Array,
+    panels: Panels, panel: int, node: Node, visit: Visit, n_rows: int, rules: Rules, pivots: Array, best: Any, out: Any
 ) -> Any:
     "The merit, cut and number of terms of the best direction so far. Writes a new one's terms and scores."
     merit, at = scan(node, node.scores, visit.n, visit.n_runs, place_cuts(node, visit.n, pivots), rules)
@@ -252,7 +243,7 @@ def _judge(
     lane = np.uint64(at % LANES)
     for i in range(n_rows):
         node.line[i] = node.scores[i, lane]
-    return np.float64(merit), node.cuts[at // LANES, lane], _write_direction(panels, panel, lane, columns, coefficients)
+    return np.float64(merit), node.cuts[at // LANES, lane], _write_direction(panels, panel, lane, out[0], out[1])
 
 # %% ../nbs/11_tree.ipynb #33562453
 def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
@@ -281,18 +272,8 @@ def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
                     panel, note = propose(source, panels, data, seen, judged, visit, state)
                     if panel < 0:
                         break
-                    best, cut, terms = _judge(
-                        panels,
-                        panel,
-                        judged,
-                        visit,
-                        len(seen),
-                        rules,
-                        pivots,
-                        (best, cut, terms),
-                        columns[end:],
-                        coefficients[end:],
-                    )
+                    so_far, direction = (best, cut, terms), (columns[end:], coefficients[end:])
+                    best, cut, terms = _judge(panels, panel, judged, visit, len(seen), rules, pivots, so_far, direction)
                     attempt += 1
                 if not sampled:
                     memo = note  # what was learned from a sample may not hold for the node's children
