@@ -49,7 +49,7 @@ def frame() -> tuple[Any, Any]:
     return X.astype(dict.fromkeys(X.select_dtypes("category"), object)), pd.factorize(y, sort=True)[0]
 
 
-# The engine was profiled on the first eight cases; the second eight are a check.
+# The classifiers' fit was tuned on the first eight cases; the second eight are a check.
 CASES: dict[str, Callable[[], tuple[Any, Any]]] = {
     **{name: partial(named, name) for name in ["sonar", "vehicle", "waveform", "pendigits", "splice", "strawberry"]},
     "tablets-raman": partial(named, "tablets-raman"),
