@@ -12,7 +12,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import clone
 from sklearn.utils._param_validation import HasMethods, Interval
 
 from .c45 import C45Classifier
@@ -20,6 +19,7 @@ from .c45_tree import route
 from .core import Array, draw_seeds, stream
 from .encoding import learn_embedding
 from .ensemble import C45Ensemble, Ensemble
+from .members import Template
 from .splits import Rules
 from .tree import Trees, axes, grow_fixed, training_data
 
@@ -134,8 +134,7 @@ class LogitBoostClassifier(Ensemble):
             return grow_fixed(
                 axes(np.arange(Z.shape[1])), training_data(Z, z[:, None], weights), 1, rules, stream(seed)
             )
-        seeds = {name: seed for name in self.estimator.get_params() if name.endswith("random_state")}
-        return clone(self.estimator).set_params(**seeds).fit(Z, z, sample_weight=weights)
+        return Template(self.estimator).stamp(seed).fit(Z, z, sample_weight=weights)
 
     def _increment(self, regressors: list[Any], Z: Array) -> Array:
         f = np.column_stack([each.total(Z) if isinstance(each, Trees) else each.predict(Z) for each in regressors])

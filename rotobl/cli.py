@@ -24,7 +24,7 @@ from .folds import CLASSIFICATION, REGRESSION
 from .formats import number
 from .oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
 from .rotation_forest import RotationForestClassifier, RotationForestRegressor
-from .sources import add_table_options, describe, preprocessed, read_source
+from .sources import add_table_options, describe, in_existing_folder, preprocessed, read_source
 from .study import Comparison, compare
 
 # %% ../nbs/91_cli.ipynb #6fa5b50a
@@ -59,9 +59,7 @@ def _page(text: str) -> Path:
     path = Path(text).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():  # Never write over someone's data.
         raise argparse.ArgumentTypeError(f"the report is a web page, so name a file that ends in .html, not {text!r}")
-    if not path.parent.is_dir():
-        raise argparse.ArgumentTypeError(f"there is no folder {str(path.parent)!r}")
-    return path
+    return in_existing_folder(path)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -21,9 +21,8 @@ from .lanes import LANES, full, largest, put, row, where
 from .schema import Schema, as_table
 
 # %% ../nbs/05_encoding.ipynb #922a1247
-VALUE, GAP, LEVEL, MEAN = range(
-    4
-)  # a scaled number; 1 if missing or fenced out; 1 for one category; a category's mean target
+# A scaled number; 1 if missing or fenced out; 1 for one category; a category's mean target.
+VALUE, GAP, LEVEL, MEAN = range(4)
 SCALINGS = {"robust", "range", "none"}
 
 _FIELDS = np.dtype(
@@ -267,13 +266,9 @@ class Embedding:
             column = schema.names[source]
             if kind == GAP or level < 0:
                 return f"{column} is missing" + " or wild" * (high < np.inf)
-            return (
-                f"{column} is {schema.levels[source][level]}"
-                if kind == LEVEL
-                else f"mean by {column}"
-                if kind == MEAN
-                else column
-            )
+            if kind == LEVEL:
+                return f"{column} is {schema.levels[source][level]}"
+            return f"mean by {column}" if kind == MEAN else column
 
         return [name(*feature) for feature in self.features[["source", "kind", "level", "high"]].tolist()]
 

@@ -16,7 +16,7 @@ from .folds import REGRESSION, make_table
 from .formats import number
 from .novelty import Novelty
 from .routing import fit_with_groups
-from .sources import add_table_options, describe, preprocessed, read_source
+from .sources import add_table_options, describe, in_existing_folder, preprocessed, read_source
 from .storage import save
 
 # %% ../nbs/92_fit_command.ipynb #f17ca6c1
@@ -24,9 +24,7 @@ def _model_file(text: str) -> Path:
     path = Path(text).expanduser()
     if path.exists() and not is_archive(path):
         raise argparse.ArgumentTypeError(f"{text!r} exists and is not a rotobl model, so choose another name")
-    if not path.parent.is_dir():
-        raise argparse.ArgumentTypeError(f"there is no folder {str(path.parent)!r}")
-    return path
+    return in_existing_folder(path)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -109,9 +109,13 @@ class Template:
         self.estimator, self.weighs = clone(estimator), has_fit_parameter(estimator, "sample_weight")
         self.seeded = [name for name in estimator.get_params() if name.endswith("random_state")]
 
+    def stamp(self, seed: int) -> Any:
+        "An unfitted copy, with `seed` for every `random_state` in it."
+        return copy.deepcopy(self.estimator).set_params(**dict.fromkeys(self.seeded, seed))
+
     def fit(self, rotation: Rotation, Z: Array, y: Array, counts: Array | None, weights: Array, seed: int) -> Learner:
         "Fit a seeded copy to the rotated rows of `Z`, each repeated `counts` times and carrying `weights`."
-        learner = copy.deepcopy(self.estimator).set_params(**dict.fromkeys(self.seeded, seed))
+        learner = self.stamp(seed)
         rows = slice(None) if counts is None else np.repeat(np.arange(len(y)), counts)
         extra = {} if (weights == 1).all() else {"sample_weight": weights[rows]}
         if extra and not self.weighs:
