@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .core import Array, step
-from .lanes import LANES, four, full, put, row, tile
+from .lanes import LANES, four, full, multiply_add, put, row, tile
 
 # %% ../nbs/06_algebra.ipynb #063d1bdd
 @step
@@ -70,9 +70,8 @@ def scatter(bench: Bench, n: int, m: int, width: int) -> None:
             products, a = full(tile(bench.gram, k, j), 0), np.uint64(k)
             b, c, d = np.uint64(k + 1), np.uint64(k + 2), np.uint64(k + 3)
             for i in range(n):
-                products = products + four(block[i, a], block[i, b], block[i, c], block[i, d]) * (
-                    weights[i] * row(block, i, j)
-                )
+                values = four(block[i, a], block[i, b], block[i, c], block[i, d])
+                products = multiply_add(values, weights[i] * row(block, i, j), products)
             put(bench.gram, k, j, products)
 
 # %% ../nbs/06_algebra.ipynb #3e1ee3dc

@@ -175,10 +175,11 @@ def _proposer(fit: Callable[..., None]) -> Callable[..., tuple[int, int]]:
         )
         if m == 0:
             return -1, n_constant
-        target = below(state, n_targets) if n_targets else data.labels[rows[below(state, visit.n)]]
-        _load(data, rows[: visit.n], node, panels.columns[:m], target, room.bench)
-        fit(data, rows, node, visit, panels.columns[:m], target, room, state)
-        room.scratch[0, 0] = room.scratch[0, 0] if visit.attempt == 0 else np.nan  # a second try is on a single column
+        room.scratch[0, 0] = np.nan  # a second try is on a single column
+        if visit.attempt == 0:
+            target = below(state, n_targets) if n_targets else data.labels[rows[below(state, visit.n)]]
+            _load(data, rows[: visit.n], node, panels.columns[:m], target, room.bench)
+            fit(data, rows, node, visit, panels.columns[:m], target, room, state)
         width = _lay_out(
             recipe, m, recipe.shared * (data.X.shape[1] - recipe.n_columns), room.scratch[0], state, panels
         )

@@ -62,21 +62,20 @@ FENCE = 12.0
 def _survey(ordered: Array, distinct: Array, out: Array) -> None:
     "From each sorted row of `ordered`, gaps last, write its count, extremes, mean, deviation, fences, sentinel flag."
     for j in range(len(ordered)):
-        values, n, k = ordered[j], 0, 0
-        while n < len(values) and values[n] == values[n]:
-            distinct[k] = values[n]
-            k += n == 0 or values[n] != values[n - 1]
-            n += 1
+        values, n, k, previous = ordered[j], 0, 0, np.nan
+        for value in values:
+            distinct[np.uint64(k)] = value
+            n, k, previous = n + (value == value), k + ((value == value) & (value != previous)), value
         out[0, j] = n
         if k < 2:
             continue
-        left = right = (k - 1) // 2
-        median, spread = distinct[left], 0.0
-        for _ in range(k // 2):  # walk outwards from the median over half of the values
-            down = median - distinct[left - 1] if left > 0 else np.inf
-            up = distinct[right + 1] - median if right + 1 < k else np.inf
-            spread = down if down < up else up
-            left, right = left - (down < up), right + (down >= up)
+        median, half, first, last = distinct[(k - 1) // 2], k // 2, 0, (k - 1) // 2
+        while first < last:  # bisect for the start of the half of the values that lie nearest the median
+            middle = (first + last) // 2
+            later = median - distinct[middle] > distinct[middle + half + 1] - median
+            first, last = (middle + 1, last) if later else (first, middle)
+        down, up = median - distinct[first], distinct[first + half] - median
+        spread = down if down > up else up
         count = total = squares = 0.0
         for i in range(n):
             z = (values[i] - median) / spread
@@ -194,11 +193,13 @@ def _embed(codes: Array, features: Array, table: Array, means: Array, out: Array
 
 # %% ../nbs/05_encoding.ipynb #e9cb2102
 def _linked(Z: Array, features: Array, known: Array) -> Array:
-    "Whether each embedded column follows the next so closely that either could stand in for the other."
-    close = np.abs(np.diff(Z - features["fill"].astype(np.float32), axis=1)) < 0.2
+    "From under 256 rows: whether each embedded column is so like the next that either could stand in for the other."
+    steps = np.diff(Z, axis=1)
+    steps -= np.diff(features["fill"]).astype(np.float32)
     both = known[:, 1:] & known[:, :-1]
+    close = (np.abs(steps, out=steps) < 0.2) & both
     numbers = (features["kind"][1:] == VALUE) & (np.diff(features["source"]) == 1)
-    return np.append(numbers & ((close & both).sum(axis=0) > 0.8 * np.maximum(both.sum(axis=0), 10)), False)
+    return np.append(numbers & (close.sum(0, np.uint8) > 0.8 * np.maximum(both.sum(0, np.uint8), 10)), False)
 
 
 @kernel
@@ -305,7 +306,7 @@ def learn_embedding(
     if scaling == "robust":
         sample = codes[:: max(1, n // 40)].copy()
         features["linked"] = _linked(
-            embedding.transform(sample, n_jobs=n_jobs), features, ~np.isnan(sample)[:, embedding.source]
+            embedding.transform(sample, n_jobs=n_jobs), features, ~np.isnan(sample).take(embedding.source, axis=1)
         )
     Z = embedding.transform(codes, n_jobs=n_jobs)
     for k, column in zip(np.flatnonzero(features["kind"] == MEAN), unseen, strict=True):

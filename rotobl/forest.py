@@ -261,7 +261,7 @@ class Forest(FittedForest):
             self.fingerprints_, self.kept_ = [table], None if training.kept.all() else training.kept
         split = min(5, n // 10) if self.min_samples_split == "auto" else self.min_samples_split
         limits = _rows(self.max_depth or n, n, 1), _rows(split, n, 2), _rows(self.min_samples_leaf, n, 1)
-        data = training_data(Z, y - term / self.target_spread_ if term.size else y, weights)
+        data = training_data(Z, y - term / self.target_spread_ if term.size else y, weights, self.n_jobs)
         return Job(
             data,
             n_outputs,
@@ -290,14 +290,16 @@ class Forest(FittedForest):
         "The same for a warm start, whose old members need the space to stay as it is."
         twin = copy.copy(self)
         Z, term = twin._learn_space(training, y)
-        if twin._space() != self._space():
+        new, old = twin._space(training.codes), self._space(training.codes)
+        if new.shape != old.shape or not np.allclose(new, old, rtol=1e-3, atol=1e-3):  # round-off varies by machine
             raise ValueError("warm_start on the same table needs the same targets, weights, groups and scaling.")
         self.unseen_ = twin.unseen_ or self.unseen_
         return Z, term
 
-    def _space(self) -> list[bytes]:
-        linear = [part.coefficients.tobytes() for part in (self.shared_, self.term_) if part is not None]
-        return [self.embedding_.features["scale"].tobytes(), self.embedding_.means.tobytes(), *linear]
+    def _space(self, codes: Array) -> Array:
+        "Some of the rows, embedded, beside their linear term."
+        Z = self._embed(codes[:: len(codes) // 256 + 1])
+        return Z if self.term_ is None else np.hstack([Z, self.term_(Z) / self.target_spread_])
 
     def _fit_linear(self, Z: Array, targets: Array, weights: Array, groups: Array | None) -> tuple[Array, Array]:
         "Set `shared_` and `term_`, if the forest has them. Returns `Z` with the shared columns, and the term."

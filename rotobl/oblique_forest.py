@@ -14,7 +14,7 @@ from sklearn.base import is_classifier
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from .candidates import SETTINGS, Recipe, grow_oblique
-from .core import Array, stream
+from .core import Array, blocks, stream, threaded
 from rotobl.forest import (
     CLASSIFIER_PARAMETERS,
     SHARED_PARAMETERS,
@@ -29,14 +29,24 @@ from .ridge import Linear, fit_ridge
 from .tree import Trees
 
 # %% ../nbs/22_oblique_forest.ipynb #13af079c
-def _cautious_kind(job: Job, numeric: bool) -> str:
+def _evidence(Z: Array, labels: Array, n_jobs: int | None) -> Array:
+    "How strongly each column follows some class: χ² with one degree of freedom, for noise."
+    Y = class_targets(labels).astype(np.float32)
+    Y = (Y - Y.mean(axis=0)) / (Y.std(axis=0) + 1e-9)
+
+    def measure(columns: slice) -> Any:
+        A = Z[:, columns]
+        scatter = np.einsum("ij,ij->j", A, A) - (np.ones(len(A), np.float32) @ A) ** 2 / len(A)
+        return ((Y.T @ A) ** 2).max(axis=0) / np.maximum(scatter, 1e-3)
+
+    return np.concatenate(list(threaded(measure, blocks(Z.shape[1], len(Z)), n_jobs)))
+
+
+def _cautious_kind(job: Job, numeric: bool, n_jobs: int | None) -> str:
     "Which cautious trees suit the table: plain ones on single columns, narrow ones, or none."
     width, every = len(job.deck.columns), len(job.data.X) // 2048 + 1
     if numeric and width >= 10 and job.deck.correlation < 1.3 * job.deck.chance:
-        Z, Y = job.data.X[::every, :width], class_targets(job.data.labels[::every]).astype(np.float32)
-        Y = (Y - Y.mean(axis=0)) / (Y.std(axis=0) + 1e-9)
-        scatter = np.einsum("ij,ij->j", Z, Z) - (np.ones(len(Z), np.float32) @ Z) ** 2 / len(Z)
-        evidence = ((Y.T @ Z) ** 2).max(axis=0) / np.maximum(scatter, 1e-3)  # χ² with one degree, for noise
+        evidence = _evidence(job.data.X[::every, :width], job.data.labels[::every], n_jobs)
         if 0 < np.sum(evidence > 2 * np.log(width) + 8) <= width / 3:
             return "plain"
     return "narrow" if width < 100 and job.deck.correlation < 0.5 else ""
@@ -78,7 +88,7 @@ class _ObliqueForest(Forest):
             raise ValueError("tuning='oob' is only available if bootstrap=True.")
         recipe = Recipe(width, self._subspace_size(width), model, tune, bool(self.extra_candidates))
         free = self.max_features == "auto" and self.rotated < 1 and is_classifier(self)
-        plan = recipe, _cautious_kind(job, numeric=not self.schema_.n_levels.any()) if free else ""
+        plan = recipe, _cautious_kind(job, not self.schema_.n_levels.any(), self.n_jobs) if free else ""
         super()._add_members(job._replace(plan=plan), parts, deadline)
 
     def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees:
@@ -89,7 +99,7 @@ class _ObliqueForest(Forest):
         if kind == "narrow":
             recipe = recipe._replace(size=min(2, recipe.size), shared=False)
         elif kind:
-            turning = Turning(group_size=1 if kind == "plain" else None, max_columns=2048)
+            turning = Turning(group_size=1 if kind == "plain" else None, max_cases=64, max_columns=2048)
             fixed = draw_rotation(data, job.deck, turning, state).panels()
         if recipe.tune and fixed is None:  # the rows out of the bag follow the others down the tree
             followers, rules = np.flatnonzero(counts == 0).astype(np.uint32), rules._replace(thin=False)

@@ -182,11 +182,13 @@ def _turn(A: Array, a: int, b: int, stride: int, m: int, cos: Array, sin: Array)
 @step
 def _sweep(A: Array, m: int) -> bool:
     "Turn every pair of axes once. `A` holds G and then the axes, row by row. Returns whether anything moved."
-    moved = False
+    moved, trace = False, full(row(A, 0, 0), 0)
+    for p in range(m):
+        trace = trace + row(A, p * m + p, 0)
     for p in range(m):
         for q in range(p + 1, m):
             pp, qq, twice = row(A, p * m + p, 0), row(A, q * m + q, 0), 2 * row(A, p * m + q, 0)
-            excess = twice * twice - 1e-10 * (pp * qq + 1e-10 * (pp + qq) * (pp + qq))
+            excess = twice * twice - 1e-10 * (pp * qq + 1e-14 * trace * trace)  # the rest is round-off
             if largest(excess) > 0:
                 gap, twice, moved = qq - pp, where(0 < excess, twice, full(twice, 0)), True
                 root = sqrt(gap * gap + twice * twice) + 1e-150
@@ -313,7 +315,9 @@ def draw_rotation(data: Data, deck: Deck, turning: Turning, state: Array) -> Rot
     if turning.projection.endswith("random"):
         return Rotation(columns, bounds, np.random.default_rng(state).standard_normal(shape))
     blocks, sampler = np.zeros(shape), _sampler(data, turning)
-    if turning.projection == "pca":
+    if shape[1] == 1:  # a single column has nowhere to turn
+        blocks[:] = 1
+    elif turning.projection == "pca":
         _scatters(data, columns, bounds, sampler, bench(len(sampler.rows), shape[1]), state, blocks)
         if shape[1] <= JACOBI_LIMIT:
             _jacobi(blocks, np.empty((2 * shape[1] ** 2, LANES)))

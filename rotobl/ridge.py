@@ -22,14 +22,17 @@ PENALTIES = np.geomspace(1e-7, 1e2, 19)  # times the mean eigenvalue
 def _decompose(A: Array, n_jobs: int | None) -> tuple[Array, Array]:
     "The left singular vectors of `A` and its squared singular values, without those that are only round-off."
     tall = A if len(A) > A.shape[1] else A.T
-    parts = [tall[rows] for rows in blocks(len(tall), tall.shape[1], 2**18)]
-    squares, vectors = np.linalg.eigh(sum(threaded(lambda part: part.T @ part, parts, n_jobs), np.zeros(())))
+    parts = blocks(len(tall), tall.shape[1], 2**18)
+    squares, vectors = np.linalg.eigh(
+        sum(threaded(lambda rows: tall[rows].T @ tall[rows], parts, n_jobs), np.zeros(()))
+    )
     real = squares > 1e-13 * squares[-1]
     squares, vectors = squares[real], vectors[:, real]
-    if tall is A:
-        whiten = vectors / np.sqrt(squares)
-        vectors = np.vstack(list(threaded(lambda part: part @ whiten, parts, n_jobs)))
-    return vectors, squares
+    if tall is not A:
+        return vectors, squares
+    whiten, U = vectors / np.sqrt(squares), np.empty((len(A), len(squares)))
+    list(threaded(lambda rows: np.matmul(A[rows], whiten, out=U[rows]), parts, n_jobs))
+    return U, squares
 
 
 def _centred(A: Array, weights: Array) -> tuple[Array, Array]:
@@ -57,9 +60,11 @@ def _standardised(Z: Array, weights: Array, n_jobs: int | None) -> tuple[Array, 
 def _row_residuals(U: Array, squares: Array, B: Array, weights: Array, penalties: Array) -> tuple[Array, Array]:
     "Leave-one-out residuals of the centred targets `B`, rows × penalties × targets, and the leverages h."
     F = squares[:, None] / (squares[:, None] + penalties)
-    fitted = U @ (F[:, :, None] * (U.T @ B)[:, None]).reshape(len(F), -1)
-    leverage = np.minimum(U**2 @ F + (weights / weights.sum())[:, None], 1 - 1e-12)
-    return (B[:, None] - fitted.reshape(len(B), len(penalties), -1)) / (1 - leverage)[:, :, None], leverage
+    leverage = np.minimum(F.T @ (U**2).T + weights / weights.sum(), 1 - 1e-12)  # rows last, for NumPy's inner loops
+    errors = ((F.T[:, None] * (B.T @ U)).reshape(-1, len(F)) @ U.T).reshape(len(penalties), -1, len(B))
+    errors -= B.T.copy()
+    errors *= 1 / (leverage[:, None] - 1)
+    return errors.transpose(2, 0, 1), leverage.T
 
 # %% ../nbs/18_ridge.ipynb #32872dcf
 def _fold_fit(T: Array, Y: Array, weights: Array, penalties: Array) -> tuple[Array, Array]:

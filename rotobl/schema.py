@@ -83,6 +83,20 @@ def _irregular(table: Table) -> list[int]:
     types = table.dtypes.tolist() if isinstance(table, pd.DataFrame) else []
     return [j for j, dtype in enumerate(types) if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf")]
 
+# %% ../nbs/02_schema.ipynb #1fbe1af8
+def _name(level: Any) -> str:
+    whole = isinstance(level, float | np.floating) and float(level).is_integer()
+    return str(int(level) if whole else level)
+
+
+def _factorize(column: pd.Series) -> tuple[Array, list[str]]:
+    "Each row's position among the names of the column's distinct values; -1 for a gap."
+    try:
+        positions, distinct = pd.factorize(column.to_numpy() if column.dtype == object else column.array)
+    except TypeError as error:
+        raise TypeError(f"Column {column.name!r}: each argument must be a string or a number, but: {error}") from None
+    return positions, [_name(level) for level in distinct.tolist()]
+
 # %% ../nbs/02_schema.ipynb #85e533a7
 NUMBER, DATE, DURATION, CATEGORY = "number", "date", "duration", "category"
 _INFERRED = {
@@ -94,15 +108,12 @@ _INFERRED = {
 
 
 def _kind(column: pd.Series) -> str:
-    if column.isna().all():
-        return CATEGORY  # of no levels, so whatever it holds later is a gap
     if kind := _INFERRED.get(pd.api.types.infer_dtype(column, skipna=True)):
-        return kind
-    values = pd.Series(column.dropna().astype(str).unique()[:1000])
-    numbers = pd.to_numeric(values, errors="coerce")
-    words = numbers.isna().sum()
-    measurements = words == 0 or numbers.count() > max(20, 4 * words)
-    return NUMBER if measurements and (numbers % 1 > 0).any() else CATEGORY
+        return CATEGORY if column.isna().all() else kind  # with no levels, whatever it holds later is a gap
+    numbers = pd.to_numeric(np.array(_factorize(column)[1][:1000], object), errors="coerce").astype(float)
+    words = np.isnan(numbers).sum()
+    measurements = words == 0 or len(numbers) - words > max(20, 4 * words)
+    return NUMBER if measurements and (numbers > np.floor(numbers)).any() else CATEGORY
 
 
 def _numbers(column: pd.Series, kind: str, name: str) -> Array:
@@ -124,24 +135,12 @@ def _numbers(column: pd.Series, kind: str, name: str) -> Array:
     except (ValueError, TypeError) as error:
         raise type(error)(f"Column {name!r} should hold a {kind} in every row: {error}") from None
 
-# %% ../nbs/02_schema.ipynb #1fbe1af8
-def _name(level: Any) -> str:
-    whole = isinstance(level, float | np.floating) and float(level).is_integer()
-    return str(int(level) if whole else level)
-
-
-def _factorize(column: pd.Series) -> tuple[Array, list[str]]:
-    "Each row's position among the names of the column's distinct values; -1 for a gap."
-    try:
-        positions, distinct = pd.factorize(column.to_numpy() if column.dtype == object else column.array)
-    except TypeError as error:
-        raise TypeError(f"Column {column.name!r}: each argument must be a string or a number, but: {error}") from None
-    return positions, [_name(level) for level in distinct.tolist()]
-
-
+# %% ../nbs/02_schema.ipynb #99c95063
 def _declared(categorical_features: Sequence[Any] | None, names: list[str]) -> set[int]:
     "The positions of the columns that are given by name, by position or as a mask."
-    given = [] if categorical_features is None else np.asarray(categorical_features, dtype=object).tolist()
+    if categorical_features is None:
+        return set()
+    given = np.asarray(categorical_features, dtype=object).tolist()
     if len(given) == len(names) and all(isinstance(entry, bool | np.bool_) for entry in given):
         return set(np.flatnonzero(given).tolist())
     lookup: dict[Any, int] = {key: j for j, name in enumerate(names) for key in (name, j, j - len(names))}
@@ -174,7 +173,7 @@ class Schema:
     @cached_property
     def n_levels(self) -> Array:
         "The number of categories in each column; 0 for the other kinds."
-        return np.array([len(levels) for levels in self.levels])
+        return np.fromiter(map(len, self.levels), int)
 
     @cached_property
     def _codes(self) -> dict[int, dict[str, int]]:

@@ -16,10 +16,9 @@ import numpy as np
 from scipy import sparse
 
 from .algebra import project
-from .core import Array, kernel, step
+from .core import Array, blocks, kernel, step, threaded
 from .lanes import LANES, empty_lanes, put, row
 from rotobl.splits import (
-    SAMPLE,
     Data,
     Node,
     Rules,
@@ -27,8 +26,10 @@ from rotobl.splits import (
     choose_pivots,
     count_classes,
     midpoint,
+    most_bits,
     nodes_for,
     place_cuts,
+    sample_size,
     scan,
     sharpen,
     thin,
@@ -255,19 +256,20 @@ def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
         n_splits = n_leaves = top = 0
         while top >= 0:
             start, stop, depth, slot, memo = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3], stack[top, 4]
-            rows, unit, end = order[start:stop], 1.0, starts[n_splits]
+            rows, sample, unit, end = order[start:stop], stack[top, 5], 1.0, starts[n_splits]
             n, n_classes = count_classes(data, rows, node)
             weight, whole = unsplit_merit(node, n_classes, rules.entropy)
             impurity = (0.0 if rules.entropy else weight) - whole if n_classes > 1 else 0.0
             if data.targets.shape[1]:
                 unit, impurity = centre_targets(data, rows[:n], node, values[n_leaves])
             n_runs, best, cut, terms = n_classes + data.targets.shape[1], -np.inf, np.float32(0), 0
-            sampled = rules.thin and rules.min_leaf <= SAMPLE // 16 and n > 1.5 * SAMPLE
+            sampled = rules.thin and rules.min_leaf <= sample // 16 and n > 1.5 * sample
             while impurity > 0 and depth < rules.max_depth and n >= rules.min_split and n >= 2 * rules.min_leaf:
-                size = thin(node, rows, n_classes, n_runs, state, thinned, spare) if sampled else n
+                ceiling = most_bits(node, n_classes, weight) if rules.entropy and n_classes > 2 else impurity
+                size = thin(node, rows, n_classes, n_runs, sample, state, thinned, spare) if sampled else n
                 judged, seen, note, attempt = thinned if sampled else node, spare[:size] if sampled else rows, memo, 0
                 choose_pivots(judged, size, n_runs, state, pivots)
-                while sampled or best < whole + 0.99999 * impurity:  # nothing can beat a perfect split
+                while sampled or best < whole + 0.9999 * ceiling:  # nothing can beat that
                     visit = Visit(size, n_runs, attempt, best > -np.inf, note)
                     panel, note = propose(source, panels, data, seen, judged, visit, state)
                     if panel < 0:
@@ -295,6 +297,7 @@ def _growth(propose: Callable[..., tuple[int, int]]) -> Callable[..., int]:
                 entry = stack[top + 1 - side]
                 entry[0], entry[1] = (middle, stop) if side else (start, middle)
                 entry[2], entry[3], entry[4] = depth + 1, 2 * n_splits + side, memo
+                entry[5] = sample_size((best - whole) / impurity)
             children[slot], n_splits, top = n_splits, n_splits + 1, top + 1
         return n_splits
 
@@ -308,9 +311,9 @@ def grower(propose: Callable[..., tuple[int, int]]) -> Callable[..., Trees]:
 
     def grow(source: Any, panels: Panels, data: Data, n_outputs: int, rules: Rules, state: Array) -> Trees:
         n, terms = len(data.order), len(data.order) * panels.coefficients.shape[1] + 1
-        n_pivots = 8 if len(panels.spans) > 8 or data.targets.shape[1] else 16
-        stack, starts = np.empty((n + 1, 5), np.int64), np.empty(n + 1, np.int64)
-        stack[0], starts[0] = (0, n, 0, -1, 0), 0
+        n_pivots = 8 if len(panels.spans) > 1 or data.targets.shape[1] else 16
+        stack, starts = np.empty((n + 1, 6), np.int64), np.empty(n + 1, np.int64)
+        stack[0], starts[0] = (0, n, 0, -1, 0, 512), 0
         children, values = np.empty(2 * n, np.int32), np.empty((n, n_outputs))
         thresholds, gains, columns, coefficients = (
             np.empty(n, "f4"),
@@ -389,13 +392,21 @@ def axes(columns: Array) -> Panels:
     return Panels(columns.astype(np.uint32), spans, np.tile(np.eye(LANES, dtype=np.float32), (len(spans), 1, 1)))
 
 # %% ../nbs/11_tree.ipynb #498a6dee
-def training_data(Z: Array, y: Array, weights: Array) -> Data:
+def _laid_out(Z: Array, n_jobs: int | None) -> Array:
+    (n, p), wide = Z.shape, Z.shape[1] > len(Z)
+    X = np.empty((n + 1, p + 1), np.float32, order="F" if wide else "C")[:n, :p]
+    parts: list[Any] = [np.s_[:, columns] for columns in blocks(p, n, 2**17)] if wide else blocks(n, p)
+    list(threaded(lambda part: np.copyto(X[part], Z[part]), parts, n_jobs))
+    return X
+
+
+def training_data(Z: Array, y: Array, weights: Array, n_jobs: int | None = 1) -> Data:
     "Embedded rows with their weights and `y`: integer class positions, or float targets in columns."
     n = len(Z)
     labels, targets = (np.zeros(n), y) if y.dtype.kind == "f" else (y, np.empty((n, 0)))
     labels, targets = labels.astype(np.int32), np.array(targets, np.float64, order="C")
     order = np.argsort(targets[:, 0] if targets.shape[1] else labels.astype(np.uint16), kind="stable").astype(np.uint32)
-    return reweighted(Data(np.ascontiguousarray(Z, np.float32), labels, targets, weights, order, order), weights)
+    return reweighted(Data(_laid_out(Z, n_jobs), labels, targets, weights, order, order), weights)
 
 
 def reweighted(data: Data, weights: Array) -> Data:

@@ -16,7 +16,7 @@ import rotobl
 from rotobl.core import stream
 from rotobl.encoding import FENCE, Encoder
 from rotobl.oblique_forest import ObliqueForestClassifier
-from rotobl.splits import Rules
+from rotobl.splits import Rules, count_classes, most_bits, nodes_for
 from rotobl.tree import axes, grow_fixed, training_data
 
 seeds = st.integers(0, 2**31 - 1)
@@ -76,6 +76,34 @@ def test_a_large_node_is_divided_even_if_its_sample_cannot_be():
     X, y = np.zeros((5000, 1)), np.arange(5000) % 2
     X[1234] = 1
     assert grow_fixed(axes(np.arange(1)), training_data(X, y, np.ones(5000)), 2, Rules(), stream(0)).n_leaves == 2
+
+
+def test_a_faint_signal_among_many_columns_is_not_lost_to_sampling():
+    X = np.random.default_rng(0).normal(size=(20_000, 200))
+    y = 1 * (X[:, :8].sum(axis=1) > np.random.default_rng(1).normal(0, 4, len(X)))
+    data, rules = training_data(X, y, np.ones(len(X))), Rules(max_depth=4)
+    columns = [grow_fixed(axes(np.arange(200)), data, 2, rules, stream(seed)).columns for seed in range(5)]
+    assert np.mean(np.concatenate(columns) < 8) > 0.85
+
+
+@given(st.lists(st.floats(0.1, 50), min_size=2, max_size=6))
+def test_no_cut_gains_more_than_the_bound_on_entropy(weights):
+    y = np.arange(len(weights))
+    data = training_data(np.zeros((len(y), 1)), y, np.array(weights))
+    node, weights = nodes_for(data, len(y))[0], data.weights.astype(float)
+    count_classes(data, data.order, node)
+    sides = [(mask >> y) % 2 == 1 for mask in range(1, 2 ** len(y) - 1)]
+    left = min(sum(impurity(y[s], weights[s], "entropy") for s in (side, ~side)) for side in sides)
+    gain, bound = impurity(y, weights, "entropy") - left, most_bits(node, len(y), weights.sum())
+    assert gain < bound + 1e-4 and (weights.max() < weights.sum() / 2 or gain > bound - 1e-4)
+
+
+@given(seeds, st.integers(2, 40))
+def test_fences_lie_at_median_absolute_deviations(seed, n):
+    distinct = np.sort(np.random.default_rng(seed).standard_cauchy(n))
+    feature = Encoder().fit(np.r_[distinct, distinct[:3], np.nan][:, None]).embedding_.features[0]
+    spread = np.sort(np.abs(distinct - distinct[(n - 1) // 2]))[n // 2]
+    np.testing.assert_allclose((feature["high"] - feature["low"]) * feature["scale"], 2 * FENCE * spread)
 
 
 @given(seeds, st.integers(1, 70))

@@ -94,6 +94,16 @@ def test_warm_start_gives_the_forest_of_one_fit(kind, bootstrap):
     np.testing.assert_array_equal(values(warm, X), values(cold, X))
 
 
+@pytest.mark.parametrize("kind", [ObliqueForestClassifier, ObliqueForestRegressor])
+def test_warm_start_forgives_round_off_but_not_other_targets(kind):
+    X, y = problem(kind)
+    model = kind(5, warm_start=True, random_state=0).fit(X, y)
+    model.shared_.coefficients[:] *= 1 + 1e-9  # as if fitted with another machine's BLAS
+    assert len(model.set_params(n_estimators=6).fit(X, y).estimators_) == 6
+    with pytest.raises(ValueError, match="same targets"):
+        model.set_params(n_estimators=7).fit(X, np.random.default_rng(0).permutation(y))
+
+
 @forests
 def test_warm_start_on_new_rows_keeps_the_old_trees(kind):
     X, y = problem(kind, 600)
