@@ -786,6 +786,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                'rotobl.splits.midpoint': ('splits.html#midpoint', 'rotobl/splits.py'),
                                'rotobl.splits.most_bits': ('splits.html#most_bits', 'rotobl/splits.py'),
                                'rotobl.splits.nodes_for': ('splits.html#nodes_for', 'rotobl/splits.py'),
+                               'rotobl.splits.pivot_count': ('splits.html#pivot_count', 'rotobl/splits.py'),
                                'rotobl.splits.place_cuts': ('splits.html#place_cuts', 'rotobl/splits.py'),
                                'rotobl.splits.sample_size': ('splits.html#sample_size', 'rotobl/splits.py'),
                                'rotobl.splits.scan': ('splits.html#scan', 'rotobl/splits.py'),

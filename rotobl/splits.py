@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Data', 'Rules', 'Node', 'nodes_for', 'count_classes', 'centre_targets', 'unsplit_merit', 'most_bits', 'scan',
-           'choose_pivots', 'place_cuts', 'sample_size', 'thin', 'sharpen', 'midpoint']
+           'pivot_count', 'choose_pivots', 'place_cuts', 'sample_size', 'thin', 'sharpen', 'midpoint']
 
 # %% ../nbs/07_splits.ipynb #c568289b
 from typing import Any, NamedTuple
@@ -163,6 +163,11 @@ def scan(node: Node, scores: Array, n: int, n_runs: int, n_cuts: int, rules: Rul
     return best, position  # type: ignore[return-value]
 
 # %% ../nbs/07_splits.ipynb #211299e0
+def pivot_count(data: Data, n_panels: int) -> int:
+    "Sixteen, halved for more than sixteen directions and again for more than 500 rows. Regression takes eight."
+    return 8 if data.targets.shape[1] else 16 >> (n_panels > 1) >> (len(data.order) > 500)
+
+
 @step
 def choose_pivots(node: Node, n: int, n_runs: int, state: Array, pivots: Array) -> None:
     "Fill `pivots` with positions in the node."
@@ -170,23 +175,22 @@ def choose_pivots(node: Node, n: int, n_runs: int, state: Array, pivots: Array) 
     for p in range(len(pivots)):
         if n <= len(pivots):
             pivots[p] = p if p < n else 0
-        elif p == 1:
-            pivots[p] = pivots[0]
         else:
             r = r + 1 if r + 1 < n_runs else 0
             pivots[p] = node.runs[r, 1] + below(state, node.runs[r, 2] - node.runs[r, 1])
-            r = r if n_runs > 2 or p & 1 == 0 else below(state, n_runs)
 
 
 @step
 def place_cuts(node: Node, n: int, pivots: Array) -> int:
     "Set the first rows of `node.cuts` from the scores of the pivots, and return how many."
     n_cuts = (n + 3) & -4 if n < len(pivots) else len(pivots)
-    for p in range(n_cuts):
-        cut = row(node.scores, pivots[p], 0)
-        if n > len(pivots) and p & 1:
-            cut = cut - (where(cut < 0, 0 - cut, cut) * 1e-7 + 1e-30)
-        put(node.cuts, p, 0, cut)
+    for p in range(0, n_cuts, 2):
+        low, high = row(node.scores, pivots[p], 0), row(node.scores, pivots[p + 1], 0)
+        if n > len(pivots):
+            low, high = where(low < high, low, high), where(low < high, high, low)
+            high = high - (where(high < 0, 0 - high, high) * 6.1e-8 + 1e-30)  # the next float down
+        put(node.cuts, p, 0, low)
+        put(node.cuts, p + 1, 0, high)
     return n_cuts
 
 # %% ../nbs/07_splits.ipynb #1ac883b2

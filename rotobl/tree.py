@@ -28,6 +28,7 @@ from rotobl.splits import (
     midpoint,
     most_bits,
     nodes_for,
+    pivot_count,
     place_cuts,
     sample_size,
     scan,
@@ -311,7 +312,6 @@ def grower(propose: Callable[..., tuple[int, int]]) -> Callable[..., Trees]:
 
     def grow(source: Any, panels: Panels, data: Data, n_outputs: int, rules: Rules, state: Array) -> Trees:
         n, terms = len(data.order), len(data.order) * panels.coefficients.shape[1] + 1
-        n_pivots = 8 if len(panels.spans) > 1 or data.targets.shape[1] else 16
         stack, starts = np.empty((n + 1, 6), np.int64), np.empty(n + 1, np.int64)
         stack[0], starts[0] = (0, n, 0, -1, 0, 512), 0
         children, values = np.empty(2 * n, np.int32), np.empty((n, n_outputs))
@@ -324,7 +324,7 @@ def grower(propose: Callable[..., tuple[int, int]]) -> Callable[..., Trees]:
         scratch = (
             data.order.copy(),
             np.empty(n, np.uint32),
-            np.empty(n_pivots, np.int64),
+            np.empty(pivot_count(data, len(panels.spans)), np.int64),
             stack,
         )
         out = children, thresholds, gains, starts, columns, coefficients, values

@@ -23,6 +23,7 @@ from peers import encoder, make
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer
 from threadpoolctl import threadpool_limits
 
 from rotobl import datasets
@@ -49,7 +50,19 @@ def frame() -> tuple[Any, Any]:
     return X.astype(dict.fromkeys(X.select_dtypes("category"), object)), pd.factorize(y, sort=True)[0]
 
 
-# The classifiers' fit was tuned on the first eight cases; the second eight are a check.
+def binned(n: int, p: int, levels: int, encode: str) -> tuple[Any, Any]:
+    X, y = synthetic(n, p)
+    return np.ascontiguousarray(KBinsDiscretizer(levels, encode=encode, strategy="uniform").fit_transform(X)), y
+
+
+def long_frame() -> tuple[Any, Any]:
+    X, y = synthetic(20_000, 16, 3)
+    words = {j: pd.qcut(X[:, j], 5, labels=["least", "less", "some", "more", "most"]).astype(object) for j in range(8)}
+    table = pd.DataFrame(dict(enumerate(X.T)) | words).add_prefix("column ")
+    return table.mask(np.random.default_rng(0).random(X.shape) < 0.05), y
+
+
+# The classifiers' fit was tuned on the first sixteen cases; the last eight are a check.
 CASES: dict[str, Callable[[], tuple[Any, Any]]] = {
     **{name: partial(named, name) for name in ["sonar", "vehicle", "waveform", "pendigits", "splice", "strawberry"]},
     "tablets-raman": partial(named, "tablets-raman"),
@@ -59,6 +72,12 @@ CASES: dict[str, Callable[[], tuple[Any, Any]]] = {
     "200 × 20,000": partial(synthetic, 200, 20_000),
     "50,000 × 8": partial(synthetic, 50_000, 8),
     "frame with text and gaps": frame,
+    **{name: partial(named, name) for name in ["soybean", "musk", "ham"]},
+    "500 × 5,000": partial(synthetic, 500, 5000),
+    "80,000 × 15": partial(synthetic, 80_000, 15, 5),
+    "three-valued, 10,000 × 40": partial(binned, 10_000, 40, 3, "ordinal"),
+    "one-hot, 5,000 × 240": partial(binned, 5000, 30, 8, "onehot-dense"),
+    "frame of 20,000 rows": long_frame,
 }
 
 
