@@ -39,6 +39,7 @@ website:
           - 20_forest.ipynb
           - 21_rotation_forest.ipynb
           - 22_oblique_forest.ipynb
+          - 28_screening.ipynb
       - section: "Rivals"
         contents:
           - 23_ensemble.ipynb

@@ -48,10 +48,10 @@ def bench(rows: int, columns: int) -> Bench:
 @step
 def gather(X: Array, rows: Array, columns: Array, block: Array) -> None:
     "Copy `X[rows][:, columns]` to the corner of `block`."
-    for i in range(len(rows)):
-        source = rows[i]
-        for k in range(len(columns)):
-            block[i, k] = X[source, columns[k]]
+    for k in range(len(columns)):
+        column = X[:, columns[k]]
+        for i in range(len(rows)):
+            block[i, k] = column[rows[i]]
 
 
 @step

@@ -14,7 +14,7 @@ from sklearn.base import is_classifier
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from .candidates import SETTINGS, Recipe, grow_oblique
-from .core import Array, blocks, stream, threaded
+from .core import Array, stream
 from rotobl.forest import (
     CLASSIFIER_PARAMETERS,
     SHARED_PARAMETERS,
@@ -22,50 +22,28 @@ from rotobl.forest import (
     ForestClassifier,
     ForestRegressor,
     Job,
-    class_targets,
 )
 from .projections import Turning, draw_rotation
 from .ridge import Linear, fit_ridge
+from .screening import MAX_COLUMNS, screen, variety
 from .tree import Trees
 
 # %% ../nbs/22_oblique_forest.ipynb #13af079c
-def _evidence(Z: Array, labels: Array, n_jobs: int | None) -> Array:
-    "How strongly each column follows some class: χ² with one degree of freedom, for noise."
-    Y = class_targets(labels).astype(np.float32)
-    Y = (Y - Y.mean(axis=0)) / (Y.std(axis=0) + 1e-9)
-
-    def measure(columns: slice) -> Any:
-        A = Z[:, columns]
-        scatter = np.einsum("ij,ij->j", A, A) - (np.ones(len(A), np.float32) @ A) ** 2 / len(A)
-        return ((Y.T @ A) ** 2).max(axis=0) / np.maximum(scatter, 1e-3)
-
-    return np.concatenate(list(threaded(measure, blocks(Z.shape[1], len(Z)), n_jobs)))
-
-
-def _cautious_kind(job: Job, numeric: bool, n_jobs: int | None) -> str:
-    "Which cautious trees suit the table: plain ones on single columns, narrow ones, or none."
-    width, every = len(job.deck.columns), len(job.data.X) // 2048 + 1
-    if numeric and width >= 10 and job.deck.correlation < 1.3 * job.deck.chance:
-        evidence = _evidence(job.data.X[::every, :width], job.data.labels[::every], n_jobs)
-        if 0 < np.sum(evidence > 2 * np.log(width) + 8) <= width / 3:
-            return "plain"
-    return "narrow" if width < 100 and job.deck.correlation < 0.5 else ""
-
-# %% ../nbs/22_oblique_forest.ipynb #855f1b9d
 class _ObliqueForest(Forest):
     def _fit_linear(self, Z: Array, targets: Array, weights: Array, groups: Array | None) -> tuple[Array, Array]:
         term = np.empty((len(Z), 0))
         if not self.linear:
             return Z, term
         flags = self.embedding_.bridged_flags  # hundreds of these would drown a spectrum's faint directions
-        linear, unseen, blurred = fit_ridge(
-            Z * ~flags if flags.any() else Z, targets, weights, groups, shared=is_classifier(self), n_jobs=self.n_jobs
-        )
+        classifies = is_classifier(self)
+        rough = classifies and min(Z.shape) > 200 and variety(Z) < 0.5
+        seen = Z * ~flags if flags.any() else Z
+        linear, unseen, blurred = fit_ridge(seen, targets, weights, groups, classifies, self.n_jobs, rough)
         useful = linear.coefficients.any(axis=0)
         if not useful.any():
             return Z, term
         self.shared_ = Linear(linear.coefficients[:, useful], linear.intercepts[useful])
-        if not is_classifier(self):
+        if not classifies:
             self.term_ = Linear(linear.coefficients * self.target_spread_, linear.intercepts * self.target_spread_)
             self.term_gains_ = len(Z) * np.maximum(targets.var(axis=0) - (targets - unseen).var(axis=0), 0)
             term = unseen * self.target_spread_
@@ -88,19 +66,22 @@ class _ObliqueForest(Forest):
             raise ValueError("tuning='oob' is only available if bootstrap=True.")
         recipe = Recipe(width, self._subspace_size(width), model, tune, bool(self.extra_candidates))
         free = self.max_features == "auto" and self.rotated < 1 and is_classifier(self)
-        plan = recipe, _cautious_kind(job, not self.schema_.n_levels.any(), self.n_jobs) if free else ""
+        cautious, focus = (
+            screen(job.data, job.deck, not self.schema_.n_levels.any(), self.n_jobs) if free else ("", None)
+        )
+        plan = recipe, cautious, None if self.bootstrap else focus
         super()._add_members(job._replace(plan=plan), parts, deadline)
 
     def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees:
-        (recipe, cautious), data, rules, state, fixed = job.plan, job.data, job.rules, stream(seed), None
+        (recipe, cautious, focus), data, rules, state, fixed = job.plan, job.data, job.rules, stream(seed), None
         kind = "rotated" if seed % 1000 < 1000 * self.rotated else ""  # the seed's digits serve as two draws
         if cautious and seed // 1000 % 10 < 3:
             kind = cautious
         if kind == "narrow":
             recipe = recipe._replace(size=min(2, recipe.size), shared=False)
         elif kind:
-            turning = Turning(group_size=1 if kind == "plain" else None, max_cases=64, max_columns=2048)
-            fixed = draw_rotation(data, job.deck, turning, state).panels()
+            turning = Turning(group_size=1 if kind == "plain" else None, max_cases=64, max_columns=MAX_COLUMNS)
+            fixed = draw_rotation(data, focus.narrowed(job.deck, seed) if focus else job.deck, turning, state).panels()
         if recipe.tune and fixed is None:  # the rows out of the bag follow the others down the tree
             followers, rules = np.flatnonzero(counts == 0).astype(np.uint32), rules._replace(thin=False)
             data = data._replace(order=np.concatenate([data.order, followers]))
@@ -127,7 +108,8 @@ _PARAMETERS = """n_estimators : int, default=100
         The model that gives a node its direction. Regression takes "ridge", "pls" or "random".
     max_features : "auto", "sqrt", "log2", int, float or None, default="auto"
         How many embedded columns a node model sees, as in scikit-learn; the names give at least two. "auto" is
-        "sqrt" up to 31 and, when classifying weakly correlated columns, one or two in 30% of the trees.
+        "sqrt" up to 31 and, when classifying weakly correlated columns, one or two in 30% of the trees. It
+        also lets a classifier focus on the telling columns of a wide table.
     tuning : {"random", "oob"}, default="random"
         Whether a node draws its model's setting (λ, components or C) at random or, as published, tunes it on the
         out-of-bag rows. "oob" needs `bootstrap`, and makes `oob_score_` optimistic.

@@ -7,9 +7,10 @@ __all__ = ['PENALTIES', 'Linear', 'fit_ridge']
 
 # %% ../nbs/18_ridge.ipynb #bef10b90
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
+from scipy.linalg import eigh
 
 from .core import Array, blocks, threaded
 from .lanes import LANES
@@ -23,14 +24,13 @@ def _decompose(A: Array, n_jobs: int | None) -> tuple[Array, Array]:
     "The left singular vectors of `A` and its squared singular values, without those that are only round-off."
     tall = A if len(A) > A.shape[1] else A.T
     parts = blocks(len(tall), tall.shape[1], 2**18)
-    squares, vectors = np.linalg.eigh(
-        sum(threaded(lambda rows: tall[rows].T @ tall[rows], parts, n_jobs), np.zeros(()))
-    )
-    real = squares > 1e-13 * squares[-1]
+    gram = reduce(np.add, threaded(lambda rows: tall[rows].T @ tall[rows], parts, n_jobs))
+    squares, vectors = eigh(gram, driver="evd", check_finite=False)
+    real = squares > min(450 * np.finfo(A.dtype).eps, 1e-5) * squares[-1]
     squares, vectors = squares[real], vectors[:, real]
     if tall is not A:
         return vectors, squares
-    whiten, U = vectors / np.sqrt(squares), np.empty((len(A), len(squares)))
+    whiten, U = vectors / np.sqrt(squares), np.empty((len(A), len(squares)), A.dtype)
     list(threaded(lambda rows: np.matmul(A[rows], whiten, out=U[rows]), parts, n_jobs))
     return U, squares
 
@@ -43,9 +43,9 @@ def _centred(A: Array, weights: Array) -> tuple[Array, Array]:
     return A, mean
 
 
-def _standardised(Z: Array, weights: Array, n_jobs: int | None) -> tuple[Array, Array, Array]:
+def _standardised(Z: Array, weights: Array, dtype: type, n_jobs: int | None) -> tuple[Array, Array, Array]:
     "`Z` centred as above and with columns of unit length; their means; and their factors, 0 for a constant one."
-    A, centre, scale = np.empty(Z.shape), np.empty(Z.shape[1]), np.zeros(Z.shape[1])
+    A, centre, scale = np.empty(Z.shape, dtype), np.empty(Z.shape[1]), np.zeros(Z.shape[1])
 
     def fill(columns: slice) -> None:
         part, centre[columns] = _centred(Z[:, columns], weights)
@@ -109,21 +109,29 @@ class Linear:
 
 # %% ../nbs/18_ridge.ipynb #f3f903af
 def fit_ridge(
-    Z: Array, Y: Array, weights: Array, groups: Array | None = None, shared: bool = False, n_jobs: int | None = 1
+    Z: Array,
+    Y: Array,
+    weights: Array,
+    groups: Array | None = None,
+    shared: bool = False,
+    n_jobs: int | None = 1,
+    rough: bool = False,
 ) -> tuple[Linear, Array, Array]:
     """A tuned ridge regression of the columns of `Y` on standardised `Z`, with one penalty for all if `shared`.
 
+    A `rough` fit is nearly twice as fast. It is in single precision, and tries no penalty under a hundredth.
     Returns the model, each row's prediction when it is left out, and a blurred copy that is safe to split on.
     """
     (n, p), k = Z.shape, Y.shape[1]
     limit = max(1024, min(2**31 // p**2, 2**22 // (p + 8 * k)))
     used = slice(None) if n <= limit else np.sort(np.random.default_rng(0).choice(n, limit, replace=False))
     w = weights[used] / weights[used].max()
-    (A, centre, scale), (B, mean) = _standardised(Z[used], w, n_jobs), _centred(Y[used], w)
+    A, centre, scale = _standardised(Z[used], w, np.float32 if rough else np.float64, n_jobs)
+    B, mean = _centred(Y[used], w)
     if not scale.any() or len(A) < 4:
         return Linear(np.zeros((p, k)), mean), np.tile(mean, (n, 1)), np.tile(mean, (n, 1))
-    U, squares = _decompose(A, n_jobs)
-    penalties, singular, root = PENALTIES * squares.mean(), np.sqrt(squares)[:, None], np.sqrt(w)[:, None]
+    U, squares = (part.astype(float, copy=False) for part in _decompose(A, n_jobs))
+    penalties, singular, root = PENALTIES[10 * rough :] * squares.mean(), np.sqrt(squares)[:, None], np.sqrt(w)[:, None]
     folds, refits = np.zeros(n, int) if groups is None else groups % 10, {}
     if len(np.unique(folds[used])) < 2:
         residuals, leverage = _row_residuals(U, squares, B, w, penalties)
@@ -142,7 +150,7 @@ def fit_ridge(
     helps = errors[best, each] < 0.98 * np.einsum("ik,ik->k", B, B)
 
     def in_columns(theta: Array, intercept: Array) -> Linear:
-        coefficients = scale[:, None] * (A.T @ (U @ (theta / singular))) * helps
+        coefficients = scale[:, None] * (A.T @ (U @ (theta / singular)).astype(A.dtype)) * helps
         return Linear(coefficients, np.where(helps, intercept, mean) - centre @ coefficients)
 
     linear = in_columns(singular * (U.T @ B) / (singular**2 + penalties[best]), mean)

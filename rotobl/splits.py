@@ -228,9 +228,7 @@ def thin(
 @step
 def sharpen(node: Node, n: int, n_runs: int, weight: float, cut: Any, rules: Rules) -> tuple[float, Any]:
     "The best merit and cut along `node.line`, searched from coarse to fine."
-    pool, size, merit = node.pool, n, -np.inf
-    for i in range(n):
-        pool[i] = node.line[i]
+    pool, size, merit = node.line, n, -np.inf
     while size > 0:
         node.cuts[0, 0] = cut
         for k in range(1, 64):
@@ -246,9 +244,9 @@ def sharpen(node: Node, n: int, n_runs: int, weight: float, cut: Any, rules: Rul
         high = -largest(where(cut < cuts, 0 - cuts, full(cuts, -np.inf)))
         kept = np.uint64(0)
         for i in range(size if size > 63 else 0):
-            pool[kept] = value = pool[i]
+            node.pool[kept] = value = pool[i]
             kept += np.uint64((low < value) & (value < high) & (value != cut))
-        size = np.int64(kept)  # type: ignore[assignment]
+        pool, size = node.pool, np.int64(kept)  # type: ignore[assignment]
     return merit, cut
 
 # %% ../nbs/07_splits.ipynb #cc42813e
