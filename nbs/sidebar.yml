@@ -38,15 +38,15 @@ website:
           - 19_members.ipynb
           - 20_forest.ipynb
           - 21_rotation_forest.ipynb
-          - 22_oblique_forest.ipynb
-          - 28_screening.ipynb
+          - 22_screening.ipynb
+          - 23_oblique_forest.ipynb
       - section: "Rivals"
         contents:
-          - 23_ensemble.ipynb
-          - 24_bagging.ipynb
-          - 25_boosting.ipynb
-          - 26_decorate.ipynb
-          - 27_baselines.ipynb
+          - 24_ensemble.ipynb
+          - 25_bagging.ipynb
+          - 26_boosting.ipynb
+          - 27_decorate.ipynb
+          - 28_baselines.ipynb
       - section: "Putting a model to work"
         contents:
           - 29_routing.ipynb

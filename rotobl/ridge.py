@@ -45,7 +45,8 @@ def _centred(A: Array, weights: Array) -> tuple[Array, Array]:
 
 def _standardised(Z: Array, weights: Array, dtype: type, n_jobs: int | None) -> tuple[Array, Array, Array]:
     "`Z` centred as above and with columns of unit length; their means; and their factors, 0 for a constant one."
-    A, centre, scale = np.empty(Z.shape, dtype), np.empty(Z.shape[1]), np.zeros(Z.shape[1])
+    A: Array = np.empty(Z.shape, dtype)
+    centre, scale = np.zeros((2, Z.shape[1]))
 
     def fill(columns: slice) -> None:
         part, centre[columns] = _centred(Z[:, columns], weights)

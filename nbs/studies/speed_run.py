@@ -45,8 +45,8 @@ def named(name: str) -> tuple[Any, Any]:
     return np.ascontiguousarray(encoder(X).fit_transform(X)), pd.factorize(y, sort=True)[0]
 
 
-def frame() -> tuple[Any, Any]:
-    X, y, _ = datasets.load("hypothyroid")
+def frame(name: str) -> tuple[Any, Any]:
+    X, y, _ = datasets.load(name)
     return X.astype(dict.fromkeys(X.select_dtypes("category"), object)), pd.factorize(y, sort=True)[0]
 
 
@@ -62,7 +62,7 @@ def long_frame() -> tuple[Any, Any]:
     return table.mask(np.random.default_rng(0).random(X.shape) < 0.05), y
 
 
-# The classifiers' fit was tuned on the first sixteen cases; the last eight are a check.
+# The classifiers' fit was tuned on all but the last eight cases, which are a check.
 CASES: dict[str, Callable[[], tuple[Any, Any]]] = {
     **{name: partial(named, name) for name in ["sonar", "vehicle", "waveform", "pendigits", "splice", "strawberry"]},
     "tablets-raman": partial(named, "tablets-raman"),
@@ -71,13 +71,20 @@ CASES: dict[str, Callable[[], tuple[Any, Any]]] = {
     "60 classes": partial(synthetic, 3000, 30, 60),
     "200 × 20,000": partial(synthetic, 200, 20_000),
     "50,000 × 8": partial(synthetic, 50_000, 8),
-    "frame with text and gaps": frame,
+    "hypothyroid frame": partial(frame, "hypothyroid"),
     **{name: partial(named, name) for name in ["soybean", "musk", "ham"]},
     "500 × 5,000": partial(synthetic, 500, 5000),
     "80,000 × 15": partial(synthetic, 80_000, 15, 5),
     "three-valued, 10,000 × 40": partial(binned, 10_000, 40, 3, "ordinal"),
     "one-hot, 5,000 × 240": partial(binned, 5000, 30, 8, "onehot-dense"),
+    "one-hot, 3,000 × 1,000": partial(binned, 3000, 100, 10, "onehot-dense"),
     "frame of 20,000 rows": long_frame,
+    **{name: partial(named, name) for name in ["vowel-context", "brachypodium-ms", "tic-tac-toe"]},
+    "1,000 × 2,000": partial(synthetic, 1000, 2000),
+    "150,000 × 10": partial(synthetic, 150_000, 10),
+    "five-valued, 4,000 × 60": partial(binned, 4000, 60, 5, "ordinal"),
+    "one-hot, 8,000 × 150": partial(binned, 8000, 25, 6, "onehot-dense"),
+    "horse-colic frame": partial(frame, "horse-colic"),
 }
 
 
