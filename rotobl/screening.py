@@ -29,9 +29,10 @@ def _evidence(Z: Array, labels: Array, n_jobs: int | None) -> Array:
 
 
 def variety(Z: Array) -> float:
-    "The chance that two rows of `Z` differ in a column, from a sample."
-    sample = Z[:: len(Z) // 64 + 1, :: Z.shape[1] // 256 + 1]
-    return float(np.mean(sample != np.roll(sample, len(sample) // 2, axis=0)))
+    "The chance that two rows of `Z` differ in a column, from a sample; 1 if a tenth of the columns are measurements."
+    sample = Z[:: len(Z) // 32 + 1, :: Z.shape[1] // 256 + 1].copy()
+    chances = (sample[:, None] != sample).sum(axis=(0, 1), dtype=np.uint16) / max(1, len(sample) * (len(sample) - 1))
+    return 1.0 if np.mean(chances > 0.9) >= 0.1 else float(chances.mean())
 
 # %% ../nbs/22_screening.ipynb #b3a08051
 MAX_COLUMNS = 2048  # that any tree on fixed directions takes
