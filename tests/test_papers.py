@@ -43,7 +43,8 @@ def test_kuncheva(tmp_path, monkeypatch):
     better = read("sparsity", [0, 1, 2, 3]).better["pruned", "ensemble", "sparse", "dense"]
     assert better == (errors.rotation_sparse_random < errors.rotation_random).sum()
     assert_allclose(read("ensemble_size").iloc[:, :4].sum(axis=1), [10, 10, 10])
-    assert list(read("group_count").loc["iris"].n_groups) == [1, 2, 3, 4]
+    for name in ["group_count", "group_count_random"]:
+        assert list(read(name).loc["iris"].n_groups) == [1, 2, 3, 4]
     assert len(read("kappa_pairs")) == 2 * 2 * 2 * 3  # sets, folds, projections, pairs of three trees
 
     monkeypatch.setattr(Trial, "run", lambda *_: pytest.fail("A stored fold was run again."))

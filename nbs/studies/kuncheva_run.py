@@ -86,9 +86,9 @@ def diversity(run: Run) -> None:
     run.write("kappa", pd.concat(summaries, names=levels).groupby(["dataset", "model"]).mean())
 
 
-def sweep(run: Run, parameter: str, values: Callable[[int], Iterable[int]]) -> pd.DataFrame:
-    "Rotation Forest's error on each set, for the `values` of `parameter` that suit its number of columns."
-    forest, curves = methods(run)["rotation_pca"], {}
+def sweep(run: Run, parameter: str, values: Callable[[int], Iterable[int]], method: str) -> pd.DataFrame:
+    "A rotation forest's error on each set, for the `values` of `parameter` that suit its number of columns."
+    forest, curves = methods(run)[method], {}
     for name, table in tables(run).items():
         n = table.X.shape[1]
         variants = {str(value): clone(forest).set_params(**{parameter: value}) for value in values(n) if value <= n}
@@ -98,12 +98,13 @@ def sweep(run: Run, parameter: str, values: Callable[[int], Iterable[int]]) -> p
 
 def group_size(run: Run) -> None:
     "Section 4: M from 1 to 10."
-    run.write("group_size", sweep(run, "group_size", lambda n: range(1, 5 if run.tiny else 11)))
+    run.write("group_size", sweep(run, "group_size", lambda n: range(1, 5 if run.tiny else 11), "rotation_pca"))
 
 
 def group_count(run: Run) -> None:
-    "Section 4: K from 1 to n."
-    run.write("group_count", sweep(run, "n_groups", lambda n: sorted({1, 2, 3, 5, 8, 12, 20, n})))
+    "Section 4: K from 1 to n, with PCA and with random projections."
+    for name, method in {"group_count": "rotation_pca", "group_count_random": "rotation_sparse_random"}.items():
+        run.write(name, sweep(run, "n_groups", lambda n: sorted({1, 2, 3, 5, 8, 12, 20, n}), method))
 
 
 def ensemble_size(run: Run) -> None:
