@@ -7,7 +7,7 @@ __all__ = ['MAX_FEATURES', 'ObliqueForestClassifier', 'ObliqueForestRegressor']
 
 # %% ../nbs/23_oblique_forest.ipynb #31207c8a
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -25,10 +25,20 @@ from rotobl.forest import (
 )
 from .projections import Turning, draw_rotation
 from .ridge import Linear, fit_ridge
-from .screening import MAX_COLUMNS, screen, variety
+from .screening import MAX_COLUMNS, Focus, screen, variety
 from .tree import Trees
 
 # %% ../nbs/23_oblique_forest.ipynb #13af079c
+_WITHIN_A_CLASS = Turning(class_fraction=0, case_fraction=1, max_cases=64, max_columns=MAX_COLUMNS)
+
+
+class _Plan(NamedTuple):
+    recipe: Recipe
+    turning: Turning
+    cautious: str = ""
+    focus: Focus | None = None
+
+
 class _ObliqueForest(Forest):
     def _fit_linear(self, Z: Array, targets: Array, weights: Array, groups: Array | None) -> tuple[Array, Array]:
         term = np.empty((len(Z), 0))
@@ -65,22 +75,29 @@ class _ObliqueForest(Forest):
         if tune and not self.bootstrap:
             raise ValueError("tuning='oob' is only available if bootstrap=True.")
         recipe = Recipe(width, self._subspace_size(width), model, tune, bool(self.extra_candidates))
-        free = self.max_features == "auto" and self.rotated < 1 and is_classifier(self)
-        cautious, focus = (
-            screen(job.data, job.deck, not self.schema_.n_levels.any(), self.n_jobs) if free else ("", None)
-        )
-        plan = recipe, cautious, None if self.bootstrap else focus
+        plan = _Plan(recipe, Turning(max_columns=MAX_COLUMNS))
+        if self.max_features == "auto" and self.rotated < 1 and is_classifier(self):
+            cautious, focus = screen(job.data, job.deck, not self.schema_.n_levels.any(), self.n_jobs)
+            if width >= 100 and self.shared_ is not None:
+                plan = _Plan(recipe._replace(size=5), _WITHIN_A_CLASS)
+            plan = plan._replace(cautious=cautious, focus=None if self.bootstrap else focus)
         super()._add_members(job._replace(plan=plan), parts, deadline)
 
     def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees:
-        (recipe, cautious, focus), data, rules, state, fixed = job.plan, job.data, job.rules, stream(seed), None
+        (recipe, turning, cautious, focus), data, rules, state, fixed = (
+            job.plan,
+            job.data,
+            job.rules,
+            stream(seed),
+            None,
+        )
         kind = "rotated" if seed % 1000 < 1000 * self.rotated else ""  # the seed's digits serve as two draws
         if cautious and seed // 1000 % 10 < 3:
             kind = cautious
         if kind == "narrow":
             recipe = recipe._replace(size=min(2, recipe.size), shared=False)
         elif kind:
-            turning = Turning(group_size=1 if kind == "plain" else None, max_cases=64, max_columns=MAX_COLUMNS)
+            turning = turning._replace(group_size=1 if kind == "plain" else None)
             fixed = draw_rotation(data, focus.narrowed(job.deck, seed) if focus else job.deck, turning, state).panels()
         if recipe.tune and fixed is None:  # the rows out of the bag follow the others down the tree
             followers, rules = np.flatnonzero(counts == 0).astype(np.uint32), rules._replace(thin=False)
@@ -108,8 +125,8 @@ _PARAMETERS = """n_estimators : int, default=100
         The model that gives a node its direction. Regression takes "ridge", "pls" or "random".
     max_features : "auto", "sqrt", "log2", int, float or None, default="auto"
         How many embedded columns a node model sees, as in scikit-learn; the names give at least two. "auto" is
-        "sqrt" up to 31 and, when classifying weakly correlated columns, one or two in 30% of the trees. It
-        also lets a classifier focus on the telling columns of a wide table.
+        "sqrt" up to 31, which a classifier adapts to the table: one or two in 30% of the trees if the columns are
+        weakly correlated, and five if there are 100 or more. It may also focus on a wide table's telling columns.
     tuning : {"random", "oob"}, default="random"
         Whether a node draws its model's setting (λ, components or C) at random or, as published, tunes it on the
         out-of-bag rows. "oob" needs `bootstrap`, and makes `oob_score_` optimistic.
