@@ -159,12 +159,13 @@ def others() -> Iterator[Row]:
 
 
 def threads() -> Iterator[Row]:
-    """Seconds on one thread and on two."""
-    for n, p in [(30_000, 20), (8000, 400), (2000, 2000), (300, 50_000)]:
+    """Seconds on one thread and on two, the best of four turns."""
+    for n, p in [(60_000, 20), (8000, 400), (4000, 2000), (400, 50_000)]:
         X, y = synthetic(n, p)
         for name, kind in OURS.items():
             trees = 10 if name == "rotation" and p > 10_000 else 100
-            one, two = (seconds(partial(kind(trees, n_jobs=jobs).fit, X, y), 1.5) for jobs in (1, 2))
+            fits = [partial(kind(trees, n_jobs=jobs, random_state=0).fit, X, y) for jobs in (1, 2)]
+            one, two = np.min([[seconds(fit, 1e-9) for fit in fits] for _ in range(4)], axis=0)
             yield {"case": f"{n:,} × {p:,}", "method": name, "one": one, "two": two}
 
 
