@@ -395,7 +395,8 @@ def axes(columns: Array) -> Panels:
 def _laid_out(Z: Array, n_jobs: int | None) -> Array:
     (n, p), wide = Z.shape, Z.shape[1] > len(Z)
     X = np.empty((n + 1, p + 1), np.float32, order="F" if wide else "C")[:n, :p]
-    parts: list[Any] = [np.s_[:, columns] for columns in blocks(p, n, 2**17)] if wide else blocks(n, p)
+    cells = 2**21  # with smaller blocks, threads wait on the same page of fresh memory
+    parts: list[Any] = [np.s_[:, columns] for columns in blocks(p, n, cells)] if wide else blocks(n, p, cells)
     list(threaded(lambda part: np.copyto(X[part], Z[part]), parts, n_jobs))
     return X
 
