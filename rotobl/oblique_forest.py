@@ -84,13 +84,8 @@ class _ObliqueForest(Forest):
         super()._add_members(job._replace(plan=plan), parts, deadline)
 
     def _grow(self, job: Job, counts: Array | None, seed: int) -> Trees:
-        (recipe, turning, cautious, focus), data, rules, state, fixed = (
-            job.plan,
-            job.data,
-            job.rules,
-            stream(seed),
-            None,
-        )
+        recipe, turning, cautious, focus = job.plan
+        data, rules, state, fixed = job.data, job.rules, stream(seed), None
         kind = "rotated" if seed % 1000 < 1000 * self.rotated else ""  # the seed's digits serve as two draws
         if cautious and seed // 1000 % 10 < 3:
             kind = cautious

@@ -56,7 +56,8 @@ class Focus(NamedTuple):
 def screen(data: Data, deck: Deck, numeric: bool, n_jobs: int | None = 1) -> tuple[str, Focus | None]:
     "Which cautious trees suit the table, if any, and which columns to focus on."
     n, width = len(data.X), len(deck.columns)
-    Z, labels = data.X[:: n // 2048 + 1, :width], data.labels[:: n // 2048 + 1]
+    rows = data.order[:: n // 2048 + 1] if n > 2048 else slice(None)  # class by class, whatever the table's order
+    Z, labels = data.X[rows, :width], data.labels[rows]
     varied, noise = variety(Z), 2 * np.log(width)
     room = min(max(120, int(n * varied**2 / 4)), MAX_COLUMNS)
     unrelated, crowded = numeric and width >= 10 and deck.correlation < 1.3 * deck.chance, width > 1.5 * room
