@@ -367,7 +367,7 @@ class Forest(FittedForest):
     def _score_out_of_bag(self, job: Job, X: Any) -> None:
         _, y, _, _, kept = job.training
         totals, votes = np.zeros((len(y), job.n_outputs)), np.zeros((len(y), 1))
-        for rows, values in self._out_of_bag(job.data.X):
+        for rows, values in self._out_of_bag(np.ascontiguousarray(job.data.X)):  # each member picks whole rows
             totals[rows] += values
             votes[rows] += 1
         scored = votes[:, 0] > 0

@@ -360,7 +360,7 @@ def score_panels(X: Array, panels: Panels) -> Array:
 
 def flat_scores(Z: Array, panels: Panels, width: int) -> Array:
     "The scores of embedded rows on the first `width` directions, as an ordinary matrix."
-    scores = score_panels(np.ascontiguousarray(Z, np.float32), panels)
+    scores = score_panels(np.asarray(Z, np.float32), panels)
     return scores[:, : len(Z)].swapaxes(0, 1).reshape(len(Z), -1)[:, :width]
 
 
