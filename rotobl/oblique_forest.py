@@ -25,11 +25,11 @@ from rotobl.forest import (
 )
 from .projections import Turning, draw_rotation
 from .ridge import Linear, fit_ridge
-from .screening import MAX_COLUMNS, Focus, screen, variety
+from .screening import TREE_COLUMNS, Focus, screen, variety
 from .tree import Trees
 
 # %% ../nbs/23_oblique_forest.ipynb #13af079c
-_WITHIN_A_CLASS = Turning(class_fraction=0, case_fraction=1, max_cases=64, max_columns=MAX_COLUMNS)
+_WITHIN_A_CLASS = Turning(class_fraction=0, case_fraction=1, max_cases=64, max_columns=TREE_COLUMNS)
 
 
 class _Plan(NamedTuple):
@@ -75,7 +75,7 @@ class _ObliqueForest(Forest):
         if tune and not self.bootstrap:
             raise ValueError("tuning='oob' is only available if bootstrap=True.")
         recipe = Recipe(width, self._subspace_size(width), model, tune, bool(self.extra_candidates))
-        plan = _Plan(recipe, Turning(max_columns=MAX_COLUMNS))
+        plan = _Plan(recipe, Turning(max_columns=TREE_COLUMNS))
         if self.max_features == "auto" and self.rotated < 1 and is_classifier(self):
             cautious, focus = screen(job.data, job.deck, not self.schema_.n_levels.any(), self.n_jobs)
             if width >= 100 and self.shared_ is not None:
