@@ -22,7 +22,7 @@ end
 local function fold_source(blocks)
   for k, block in ipairs(blocks) do
     local link = block.t == "Para" and block.content[1]
-    local module, line = (link and link.target or ""):match("/blob/.*/(.+%.py)#L(%w+)$")
+    local module, line = (link and link.target or ""):match("/blob/[^/]*/rotobl/(.+%.py)#L(%w+)$")
     if module and tonumber(line) then
       blocks[k] = blocks[k + 1]
       blocks[k + 1] = pandoc.Div({

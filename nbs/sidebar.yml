@@ -2,6 +2,7 @@ website:
   sidebar:
     contents:
       - index.ipynb
+      - reference.ipynb
       - section: "Tutorials"
         contents:
           - tutorials/1_first_table.ipynb
@@ -9,103 +10,133 @@ website:
           - tutorials/3_comparing.ipynb
           - tutorials/4_choosing.ipynb
           - tutorials/5_coming_from.ipynb
-      - reference.ipynb
-      - section: "Foundations"
+      - section: "Forests"
         contents:
-          - 00_core.ipynb
-          - 01_plotting.ipynb
-          - 02_schema.ipynb
-          - 03_estimator.ipynb
-          - 04_lanes.ipynb
-          - 05_encoding.ipynb
-      - section: "The tree engine"
+          - rotation_forest.ipynb
+          - oblique_forest.ipynb
+          - projections.ipynb
+          - tree.ipynb
+      - section: "Oblique nodes"
         contents:
-          - 06_algebra.ipynb
-          - 07_splits.ipynb
-          - 08_node_models.ipynb
-          - 11_tree.ipynb
-          - 12_projections.ipynb
-          - 13_candidates.ipynb
+          - node_models/index.ipynb
+          - node_models/linear.ipynb
+          - node_models/candidates.ipynb
+      - section: "What forests share"
+        contents:
+          - forest/index.ipynb
+          - forest/parameters.ipynb
+          - forest/ensemble.ipynb
+          - forest/ridge.ipynb
+          - forest/screening.ipynb
+          - forest/space.ipynb
+          - forest/members.ipynb
+          - forest/predicting.ipynb
+          - forest/fitting.ipynb
+      - section: "Inputs"
+        contents:
+          - inputs/index.ipynb
+          - inputs/cells.ipynb
+          - inputs/schema.ipynb
+          - inputs/parameters.ipynb
+          - inputs/estimator.ipynb
+          - inputs/embedding.ipynb
+          - inputs/groups.ipynb
       - section: "C4.5"
         contents:
-          - 14_c45_tree.ipynb
-          - 15_c45_growing.ipynb
-          - 16_c45_pruning.ipynb
-          - 17_c45.ipynb
-      - section: "The forests"
-        contents:
-          - 18_ridge.ipynb
-          - 19_members.ipynb
-          - 20_forest.ipynb
-          - 21_rotation_forest.ipynb
-          - 22_screening.ipynb
-          - 23_oblique_forest.ipynb
+          - c45/index.ipynb
+          - c45/nodes.ipynb
+          - c45/growing.ipynb
+          - c45/pruning.ipynb
       - section: "Rivals"
         contents:
-          - 24_ensemble.ipynb
-          - 25_bagging.ipynb
-          - 26_boosting.ipynb
-          - 27_decorate.ipynb
-          - 28_baselines.ipynb
-      - section: "Putting a model to work"
+          - baselines/index.ipynb
+          - baselines/ensemble.ipynb
+          - baselines/bagging.ipynb
+          - baselines/boosting.ipynb
+          - baselines/decorate.ipynb
+      - section: "Spectra"
         contents:
-          - 29_routing.ipynb
-          - 30_spectra.ipynb
-          - 31_conformal.ipynb
-          - 32_novelty.ipynb
-          - 33_trust.ipynb
-          - 34_archive.ipynb
-          - 35_forms.ipynb
-          - 36_storage.ipynb
-      - section: "Tables"
+          - spectra/index.ipynb
+      - section: "Trust"
         contents:
-          - 40_text.ipynb
-          - 41_arff.ipynb
-          - 42_cells.ipynb
-          - 43_delimited.ipynb
-          - 44_files.ipynb
-          - 45_datasets.ipynb
-          - 46_generators.ipynb
+          - trust/index.ipynb
+          - trust/conformal.ipynb
+          - trust/novelty.ipynb
+      - section: "Saved models"
+        contents:
+          - storage/index.ipynb
+          - storage/archive.ipynb
+          - storage/fields.ipynb
+          - storage/estimators.ipynb
+          - storage/forests.ipynb
+          - storage/laboratory.ipynb
+      - section: "Files"
+        contents:
+          - files/index.ipynb
+          - files/text.ipynb
+          - files/arff.ipynb
+          - files/delimited.ipynb
       - section: "Statistics"
         contents:
-          - 50_differences.ipynb
-          - 51_wins.ipynb
-          - 52_ranks.ipynb
-          - 53_posthoc.ipynb
-          - 54_statistics.ipynb
-      - section: "Inside a forest"
+          - statistics/index.ipynb
+          - statistics/differences.ipynb
+          - statistics/wins.ipynb
+          - statistics/ranks.ipynb
+          - statistics/posthoc.ipynb
+      - section: "Diagnostics"
         contents:
-          - 60_probe.ipynb
-          - 61_diversity.ipynb
-          - 62_errors.ipynb
-          - 63_proximity.ipynb
-          - 64_portraits.ipynb
-          - 65_diagnostics.ipynb
-          - 66_permutation.ipynb
-          - 67_anova.ipynb
-          - 68_attribution.ipynb
-          - 69_importance.ipynb
-      - section: "Comparisons and reports"
+          - diagnostics/index.ipynb
+          - diagnostics/unseen_rows.ipynb
+          - diagnostics/diversity.ipynb
+          - diagnostics/error_analysis.ipynb
+          - diagnostics/proximities.ipynb
+          - diagnostics/boundaries.ipynb
+      - section: "Importance"
         contents:
-          - 70_formats.ipynb
-          - 71_findings.ipynb
-          - 72_verdict.ipynb
-          - 73_exhibits.ipynb
-          - 74_report.ipynb
-          - 80_folds.ipynb
-          - 81_scoring.ipynb
-          - 82_fingerprint.ipynb
-          - 83_store.ipynb
-          - 84_trials.ipynb
-          - 85_study.ipynb
-      - section: "Command line and package"
+          - importance/index.ipynb
+          - importance/permutation.ipynb
+          - importance/anova.ipynb
+          - importance/attribution.ipynb
+      - section: "Comparisons"
         contents:
-          - 90_sources.ipynb
-          - 91_cli.ipynb
-          - 92_fit_command.ipynb
-          - 93_predict_command.ipynb
-          - 98_main.ipynb
-          - 99_package.ipynb
+          - study/index.ipynb
+          - study/folds.ipynb
+          - study/scoring.ipynb
+          - study/fingerprint.ipynb
+          - study/results_file.ipynb
+          - study/trials.ipynb
+      - section: "Reports"
+        contents:
+          - report/index.ipynb
+          - report/typesetting.ipynb
+          - report/findings.ipynb
+          - report/verdict.ipynb
+          - report/exhibits.ipynb
+      - section: "Command line"
+        contents:
+          - cli/index.ipynb
+          - cli/main.ipynb
+          - cli/options.ipynb
+          - cli/compare.ipynb
+          - cli/fit.ipynb
+          - cli/predict.ipynb
+      - section: "Engine"
+        contents:
+          - engine/index.ipynb
+          - engine/arrays.ipynb
+          - engine/cache.ipynb
+          - engine/compiling.ipynb
+          - engine/streams.ipynb
+          - engine/threads.ipynb
+          - engine/lanes.ipynb
+          - engine/algebra.ipynb
+          - engine/splits.ipynb
+      - section: "Data and helpers"
+        contents:
+          - datasets.ipynb
+          - generators.ipynb
+          - plotting.ipynb
+          - package.ipynb
       - section: "Studies"
         contents:
           - studies/accuracy.ipynb

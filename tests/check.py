@@ -20,7 +20,7 @@ def passes(command):
 
 def exports_match():
     def modules():
-        return {path.name: path.read_bytes() for path in (ROOT / "rotobl").glob("*.py")}
+        return {str(path.relative_to(ROOT)): path.read_bytes() for path in (ROOT / "rotobl").rglob("*.py")}
 
     before, exported = modules(), passes("nbdev-export")
     if stale := sorted(name for name, source in modules().items() if before.get(name) != source):

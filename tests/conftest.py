@@ -1,17 +1,11 @@
 """Settings that every test shares."""
 
-import hashlib
 import os
-import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-# numba's cache misses an edit to a callee in another file, so each state of the package gets its own.
-SOURCES = sorted((Path(__file__).parents[1] / "rotobl").glob("*.py"))
-DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()
-os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(tempfile.gettempdir(), f"rotobl-numba-{DIGEST[:16]}")))
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)

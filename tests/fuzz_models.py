@@ -18,7 +18,7 @@ import numpy as np
 from kept_models import CASES, STORED, answers
 
 from rotobl import load
-from rotobl.archive import read_archive, write_archive
+from rotobl.storage.archive import read_archive, write_archive
 
 ODD = [None, True, -1, 0, 1, 2, 10**30, 0.5, "", "category", "Pipeline", "Novelty", [], [[]], {}, {"pairs": 1}]
 

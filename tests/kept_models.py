@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import rotobl
-from rotobl.archive import FORMAT_VERSION
 from rotobl.spectra import Spectra
+from rotobl.storage.archive import FORMAT_VERSION
 from rotobl.trust import Conformal, Novelty
 
 STORED = Path(__file__).with_name("stored")

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.io import arff as scipy_arff
 
-from rotobl import text
-from rotobl.arff import read_arff
+from rotobl.files import text
+from rotobl.files.arff import read_arff
 
 
 @pytest.fixture(scope="module")

@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rotobl.c45 import C45Classifier
-from rotobl.c45_growing import grow
-from rotobl.c45_pruning import as_caution, compact, feed, prune
-from rotobl.c45_tree import as_cases, as_columns
+from rotobl.c45.growing import grow
+from rotobl.c45.nodes import as_cases, as_columns
+from rotobl.c45.pruning import as_caution, compact, feed, prune
 
 WEKA = runpy.run_path(str(Path(__file__).parents[1] / "nbs" / "studies" / "weka_runner.py"))
 needs_weka = pytest.mark.skipif(

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rotobl import cli, datasets
+from rotobl import datasets
 from rotobl.__main__ import main
+from rotobl.cli import compare as cli
 
 QUICK = ["--folds", "2", "--repeats", "1"]
 METHODS = cli.methods

@@ -25,9 +25,9 @@ from rotobl import (
     diagnostics,
     generators,
 )
-from rotobl.boosting import AdaBoostM1Classifier, LogitBoostClassifier
-from rotobl.errors import _decompose
-from rotobl.probe import probe
+from rotobl.baselines.boosting import AdaBoostM1Classifier, LogitBoostClassifier
+from rotobl.diagnostics.error_analysis import _decompose
+from rotobl.diagnostics.unseen_rows import unseen_rows
 from rotobl.spectra import Spectra
 
 X, y = generators.waveform(120, n_noise=0, random_state=0)
@@ -83,17 +83,17 @@ def test_out_of_bag_uses_left_out_values_and_skips_no_weightless_row():
     table, weights = X.assign(shop=rng.integers(35, size=120).astype(str)), np.arange(120) % 7
     target = X.c6 + X.c10 + table.shop.astype(int)
     forest = ObliqueForestRegressor(30, bootstrap=True, oob_score=True, random_state=0).fit(table, target, weights)
-    unseen = probe(forest, table, target)
-    assert forest.term_ is not None
+    unseen = unseen_rows(forest, table, target)
+    assert forest.space_.term is not None
     assert np.allclose(unseen.answers(unseen.cells)[:, 0], forest.oob_prediction_)
     with pytest.raises(ValueError, match="held-out rows"):
-        probe(ObliqueForestRegressor(2).fit(table, target, weights), table, target)
+        unseen_rows(ObliqueForestRegressor(2).fit(table, target, weights), table, target)
 
 
 def test_warm_starts_on_other_tables_have_no_out_of_bag_rows():
     forest = RotationForestClassifier(2, bootstrap=True, warm_start=True).fit(X, y)
     with pytest.raises(ValueError, match="warm-started"):
-        probe(forest.set_params(n_estimators=4).fit(NEW, y_new), X, y)
+        unseen_rows(forest.set_params(n_estimators=4).fit(NEW, y_new), X, y)
 
 
 @pytest.mark.parametrize("model", [LogitBoostClassifier(3), ensemble.GradientBoostingClassifier(n_estimators=3)])
@@ -143,7 +143,7 @@ def test_proximity_holds_one_matrix():
 
 
 def test_landmarks_place_the_other_rows_exactly(monkeypatch):
-    monkeypatch.setattr("rotobl.proximity.LANDMARKS", 10)
+    monkeypatch.setattr("rotobl.diagnostics.proximities.LANDMARKS", 10)
     distances = pdist(np.random.default_rng(0).uniform(0, 0.5, (50, 2)))
     near = diagnostics.Proximity(1 - squareform(distances), pd.RangeIndex(50), np.zeros(50), True)
     assert np.allclose(pdist(near.mds(2).coordinates), distances)
@@ -216,6 +216,6 @@ def test_a_pipeline_gives_the_results_of_its_forest():
         diagnostics.proximity(model, raw, labels),
         diagnostics.proximity(model[1], model[0].transform(raw), labels),
     )
-    assert probe(model, raw, labels).out is not None and np.array_equal(whole.matrix, part.matrix)
+    assert unseen_rows(model, raw, labels).out is not None and np.array_equal(whole.matrix, part.matrix)
     assert diagnostics.describe_tree(model).text() == diagnostics.describe_tree(model[1]).text()
     assert diagnostics.decision_boundary(model, raw, columns=["1250", "1650"], resolution=3).grid.size == 9

@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 from scipy.stats import entropy
 
 import rotobl
-from rotobl.core import stream
-from rotobl.encoding import FENCE, Encoder
+from rotobl.engine.splits import Rules, count_classes, most_bits, nodes_for
+from rotobl.engine.streams import stream
+from rotobl.inputs import Encoder
+from rotobl.inputs.embedding import FENCE
 from rotobl.oblique_forest import ObliqueForestClassifier
-from rotobl.splits import Rules, count_classes, most_bits, nodes_for
-from rotobl.tree import axes, grow_fixed, training_data
+from rotobl.tree import grow_fixed, single_columns, training_data
 
 seeds = st.integers(0, 2**31 - 1)
 
@@ -51,7 +52,7 @@ def test_a_small_node_takes_the_best_of_all_cuts(seed, shape, criterion, min_lea
     ]
     data = training_data(X, 1.0 * y[:, None] if criterion == "squared_error" else y, weights)
     rules = Rules(criterion == "entropy", max_depth=1, min_leaf=min_leaf)
-    tree = grow_fixed(axes(np.arange(shape[1])), data, data.targets.shape[1] or 3, rules, stream(seed))
+    tree = grow_fixed(single_columns(np.arange(shape[1])), data, data.targets.shape[1] or 3, rules, stream(seed))
     whole, leaves = impurity(y, weights, criterion), tree.leaves(X)[:, 0]
     left = sum(impurity(y[leaves == k], weights[leaves == k], criterion) for k in set(leaves))
     np.testing.assert_allclose([left, whole - tree.gains.sum()], min(losses, default=whole), atol=1e-3)
@@ -61,28 +62,33 @@ def test_a_small_node_takes_the_best_of_all_cuts(seed, shape, criterion, min_lea
 def test_a_large_node_finds_a_clean_cut_exactly(n):
     X = np.float32(np.random.default_rng(n).normal(size=(n, 5)))
     for cut in np.quantile(X[:, 3], [0.02, 0.37]):
-        tree = grow_fixed(axes(np.arange(5)), training_data(X, 1 * (X[:, 3] > cut), np.ones(n)), 2, Rules(), stream(0))
+        tree = grow_fixed(
+            single_columns(np.arange(5)), training_data(X, 1 * (X[:, 3] > cut), np.ones(n)), 2, Rules(), stream(0)
+        )
         assert tree.columns.tolist() == [3]
 
 
 @pytest.mark.parametrize("rules", [Rules(min_leaf=2500), Rules(min_weight=2499.5)])
 def test_the_only_allowed_cut_is_found(rules):
     X, y = np.random.default_rng(0).normal(size=(5000, 1)), np.arange(5000) % 2
-    tree = grow_fixed(axes(np.arange(1)), training_data(X, y, np.ones(5000)), 2, rules, stream(0))
+    tree = grow_fixed(single_columns(np.arange(1)), training_data(X, y, np.ones(5000)), 2, rules, stream(0))
     assert np.bincount(tree.leaves(X)[:, 0]).tolist() == [2500, 2500]
 
 
 def test_a_large_node_is_divided_even_if_its_sample_cannot_be():
     X, y = np.zeros((5000, 1)), np.arange(5000) % 2
     X[1234] = 1
-    assert grow_fixed(axes(np.arange(1)), training_data(X, y, np.ones(5000)), 2, Rules(), stream(0)).n_leaves == 2
+    assert (
+        grow_fixed(single_columns(np.arange(1)), training_data(X, y, np.ones(5000)), 2, Rules(), stream(0)).n_leaves
+        == 2
+    )
 
 
 def test_a_faint_signal_among_many_columns_is_not_lost_to_sampling():
     X = np.random.default_rng(0).normal(size=(20_000, 200))
     y = 1 * (X[:, :8].sum(axis=1) > np.random.default_rng(1).normal(0, 4, len(X)))
     data, rules = training_data(X, y, np.ones(len(X))), Rules(max_depth=4)
-    columns = [grow_fixed(axes(np.arange(200)), data, 2, rules, stream(seed)).columns for seed in range(5)]
+    columns = [grow_fixed(single_columns(np.arange(200)), data, 2, rules, stream(seed)).columns for seed in range(5)]
     assert np.mean(np.concatenate(columns) < 8) > 0.85
 
 
@@ -193,7 +199,7 @@ def test_an_install_with_nowhere_to_cache_still_works(tmp_path):
     shutil.copytree(Path(rotobl.__file__).parent, tmp_path / "rotobl", ignore=shutil.ignore_patterns("__pycache__"))
     (tmp_path / "rotobl" / "__pycache__").touch()  # a file in the folder's place stops even an administrator
     blocked = str(tmp_path / "rotobl" / "__pycache__" / "cache")
-    code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from rotobl.encoding import Encoder; "
+    code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from rotobl.inputs import Encoder; "
     code += "print(Encoder('range').fit_transform([[2], [4]]).sum())"
     out, err = output(python(code, NUMBA_CACHE_DIR=blocked, XDG_CACHE_HOME=blocked, HOME=blocked))
     assert out == "1.0\n" and err.count("compiling") == 1

@@ -11,8 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rotobl import text
-from rotobl.files import read_frame, read_table
+from rotobl.files import read_frame, read_table, text
 
 CLEAN = "1100,1102,site,class\n0.5,1200.25,Évora,NA\n-1.25,,Jaén,None\n2.125,3,Évora,NA\n"
 TABLE = pd.DataFrame({"1100": [0.5, -1.25, 2.125], "1102": [1200.25, np.nan, 3]})

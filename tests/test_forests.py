@@ -21,10 +21,10 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rotobl import C45Classifier, generators
-from rotobl.encoding import Encoder
+from rotobl.forest.ridge import fit_ridge
+from rotobl.inputs import Encoder
 from rotobl.oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
 from rotobl.projections import Rotator
-from rotobl.ridge import fit_ridge
 from rotobl.rotation_forest import RotationForestClassifier, RotationForestRegressor
 
 CLASSIFIERS = [RotationForestClassifier, ObliqueForestClassifier]
@@ -98,7 +98,7 @@ def test_warm_start_gives_the_forest_of_one_fit(kind, bootstrap):
 def test_warm_start_forgives_round_off_but_not_other_targets(kind):
     X, y = problem(kind)
     model = kind(5, warm_start=True, random_state=0).fit(X, y)
-    model.shared_.coefficients[:] *= 1 + 1e-9  # as if fitted with another machine's BLAS
+    model.space_.shared.coefficients[:] *= 1 + 1e-9  # as if fitted with another machine's BLAS
     assert len(model.set_params(n_estimators=6).fit(X, y).estimators_) == 6
     with pytest.raises(ValueError, match="same targets"):
         model.set_params(n_estimators=7).fit(X, np.random.default_rng(0).permutation(y))
@@ -322,8 +322,8 @@ def test_a_few_telling_columns_among_many_unrelated_ones_are_found(width):
 
 def test_the_ridge_term_is_dropped_where_it_does_not_help():
     X = np.random.default_rng(0).normal(size=(300, 5))
-    assert ObliqueForestRegressor(2).fit(X, X[:, 0] + X[:, 1]).term_ is not None
-    assert ObliqueForestRegressor(2).fit(np.r_[X, -X], np.tile(X[:, 0] ** 2, 2)).term_ is None
+    assert ObliqueForestRegressor(2).fit(X, X[:, 0] + X[:, 1]).space_.term is not None
+    assert ObliqueForestRegressor(2).fit(np.r_[X, -X], np.tile(X[:, 0] ** 2, 2)).space_.term is None
 
 
 @pytest.mark.parametrize("tuning", ["random", "oob"])

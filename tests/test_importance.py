@@ -19,7 +19,7 @@ from rotobl import (
     RotationForestRegressor,
     generators,
 )
-from rotobl.core import draw_seeds
+from rotobl.engine.streams import draw_seeds
 from rotobl.importance import (
     anova_importance,
     attributions,
@@ -64,8 +64,8 @@ def paths(tree, node=0, above=()):
 
 def in_own_columns(forest, per_column):
     """A matrix over the columns that splits use, with each ridge score spread over the embedded columns."""
-    width = len(forest.embedding_.source)
-    shared = np.zeros((width, 0)) if forest.shared_ is None else forest.shared_.coefficients
+    width = len(forest.space_.embedding.source)
+    shared = np.zeros((width, 0)) if forest.space_.shared is None else forest.space_.shared.coefficients
     return per_column[:, :width] + per_column[:, width:] @ shared.T
 
 
@@ -94,12 +94,12 @@ def test_gains_and_impurity_importance_against_brute_force(kind, criterion):
             left, right = (weights * [(split, side) in routes[leaf] for leaf in leaves] for side in (0, 1))
             gains.append(impurity(left + right) - impurity(left) - impurity(right))
         assert np.allclose(tree.gains, gains, rtol=1e-3, atol=1e-3)
-        sizes = abs(tree.directions(Z.shape[1]).toarray()) * forest.spread_
+        sizes = abs(tree.directions(Z.shape[1]).toarray()) * forest.space_.spread
         total += gains @ (sizes / sizes.sum(axis=1, keepdims=True)) / 4
     own = total[:4]
-    for linear, gain in (forest.shared_, total[4:]), (forest.term_, forest.term_gains_):
+    for linear, gain in (forest.space_.shared, total[4:]), (forest.space_.term, forest.space_.term_gains):
         if linear is not None:
-            sizes = abs(linear.coefficients) * forest.spread_[:4, None]
+            sizes = abs(linear.coefficients) * forest.space_.spread[:4, None]
             own = own + sizes / sizes.sum(axis=0) @ gain
     assert np.allclose(impurity_importance(forest).values, own / own.sum(), atol=1e-4)
 
@@ -209,7 +209,7 @@ def test_attributions_agree_with_a_finely_stepped_walk(kind):
             split = next(a[0] for a, b in zip(routes[before], routes[after], strict=False) if a != b)
             expected += np.outer(pushes[split] / pushes[split].sum(), tree.values[after] - tree.values[before]) / 4
     assert expected.any()
-    expected += 0 if forest.term_ is None else forest.term_.coefficients * move[:, None]
+    expected += 0 if forest.space_.term is None else forest.space_.term.coefficients * move[:, None]
     assert np.allclose(attributions(forest, X[:1], X[1:2]).reshape(4, -1), expected)
 
 

@@ -11,9 +11,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from rotobl.baselines import Tuned, kuncheva_methods, menze_methods
-from rotobl.datasets import Table, bundled
-from rotobl.folds import make_folds, make_table
-from rotobl.trials import Trial
+from rotobl.datasets import Dataset, bundled
+from rotobl.study.folds import make_folds, make_problem
+from rotobl.study.trials import Trial
 
 STUDIES = Path(__file__).parents[1] / "nbs/studies"
 
@@ -34,7 +34,7 @@ def test_kuncheva(tmp_path, monkeypatch):
     read = run("kuncheva", tmp_path)
     errors, wins, standing = read("errors"), read("wins"), read("dominance")
     X, y, _ = bundled()["wine"]
-    folds = [fold[2:] for fold in make_folds(make_table((X, y)), 2, 2, 0)]
+    folds = [fold[2:] for fold in make_folds(make_problem((X, y)), 2, 2, 0)]
     accuracy = cross_val_score(kuncheva_methods()["tree"], X, y, cv=folds).mean()
     assert_allclose(errors.loc["wine", "tree"], 100 * (1 - accuracy), rtol=1e-4)
     assert list(wins) == list(pd.read_csv(STUDIES / "published_wins.csv", index_col=0))
@@ -75,7 +75,7 @@ def test_the_command_line_refuses(argv, message, capsys):
 
 
 def test_a_task_keeps_the_two_largest_classes_with_their_groups():
-    table = Table(pd.DataFrame({"x": range(7)}), pd.Series(list("ccbbaaa")), np.arange(7) * 10)
+    table = Dataset(pd.DataFrame({"x": range(7)}), pd.Series(list("ccbbaaa")), np.arange(7) * 10)
     X, y, groups = importlib.import_module("menze_tasks").two_largest(table)
     assert (list(X.x), "".join(y), list(groups)) == ([2, 3, 4, 5, 6], "bbaaa", [20, 30, 40, 50, 60])
 

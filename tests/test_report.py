@@ -14,10 +14,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rotobl.exhibits import confusion
-from rotobl.findings import contests, league
-from rotobl.formats import safe_csv
 from rotobl.report import Results
+from rotobl.report.exhibits import confusion
+from rotobl.report.findings import contests, league
+from rotobl.report.typesetting import safe_csv
 from rotobl.statistics import win_draw_loss
 
 AWKWARD = ["<script>alert(1)</script>", r"=1+1 $\oops$ 5% & β_#", '_[x]"><b>{{7*7}}~^']

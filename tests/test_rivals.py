@@ -10,11 +10,11 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from test_c45 import WEKA, mixed, needs_weka, seeds
 
-from rotobl.bagging import BaggedC45Classifier, RandomForestClassifier
 from rotobl.baselines import kuncheva_methods, menze_methods
-from rotobl.boosting import AdaBoostM1Classifier, LogitBoostClassifier
+from rotobl.baselines.bagging import BaggedC45Classifier, RandomForestClassifier
+from rotobl.baselines.boosting import AdaBoostM1Classifier, LogitBoostClassifier
+from rotobl.baselines.decorate import DecorateClassifier
 from rotobl.c45 import C45Classifier
-from rotobl.decorate import DecorateClassifier
 
 OF_C45 = [
     BaggedC45Classifier(3, random_state=0),

@@ -15,8 +15,8 @@ from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 
+from rotobl.inputs.groups import fit_with_groups, grouped_folds
 from rotobl.oblique_forest import ObliqueForestClassifier
-from rotobl.routing import deal, fit_with_groups
 
 GROUPS = np.random.default_rng(0).permutation(np.repeat(np.arange(20), 3))
 X, Y = np.c_[GROUPS, GROUPS % 3].astype(float), GROUPS % 2
@@ -104,7 +104,7 @@ def test_other_inner_cross_validations_fit(estimator):
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), min_size=1), st.integers(2, 10))
 def test_dealt_folds_are_a_partition_of_whole_groups(rows, n_folds):
     strata, groups = np.array([*rows, (0, 13)]).T
-    folds = deal(strata, groups, n_folds, np.random.default_rng(0))
+    folds = grouped_folds(strata, groups, n_folds, np.random.default_rng(0))
     assert len(folds) == min(n_folds, len(set(groups)))
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(groups)))
     assert all(len(test) and not set(groups[train]) & set(groups[test]) for train, test in folds)

@@ -18,7 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from rotobl import C45Classifier, ObliqueForestClassifier, RotationForestClassifier, archive, load, save
+from rotobl import C45Classifier, ObliqueForestClassifier, RotationForestClassifier, load, save
+from rotobl.storage import archive
 
 X, Y = mixed()
 

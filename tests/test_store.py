@@ -20,10 +20,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import ExtraTreeClassifier
 
-from rotobl.fingerprint import fingerprint
-from rotobl.store import Store
 from rotobl.study import compare
-from rotobl.trials import Trial
+from rotobl.study.fingerprint import fingerprint
+from rotobl.study.results_file import Store
+from rotobl.study.trials import Trial
 
 X, Y = load_iris(return_X_y=True)
 STUDY = {"estimators": {"tree": ExtraTreeClassifier()}, "datasets": {"iris": (X, Y)}}
@@ -33,7 +33,7 @@ import os, resource, sys
 from sklearn.datasets import load_iris
 from sklearn.tree import ExtraTreeClassifier
 from rotobl.study import compare
-from rotobl.trials import Trial
+from rotobl.study.trials import Trial
 run = Trial.run
 {}
 compare(dict(tree=ExtraTreeClassifier()), dict(iris=load_iris(return_X_y=True)), results=sys.argv[1])

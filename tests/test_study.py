@@ -30,8 +30,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeClassifier
 from threadpoolctl import threadpool_info
 
-from rotobl import scoring
-from rotobl.study import compare
+from rotobl.study import compare, scoring
 
 X, Y = load_iris(return_X_y=True)
 IRIS = {"iris": (X, np.array(["b", "NA", "a"])[Y])}
@@ -186,7 +185,7 @@ def test_the_timed_fit_is_not_the_one_that_compiles(monkeypatch):
             kernel()
             return super().fit(X, y)
 
-    monkeypatch.setattr("rotobl.trials.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("rotobl.study.trials.perf_counter", lambda: clock[0])
     assert list(compare({"m": Compiling()}, IRIS, **QUICK).scores["fit_time"]) == [1, 1, 1]
 
 

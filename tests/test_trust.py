@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from rotobl import generators
-from rotobl.routing import fit_with_groups
+from rotobl.inputs.groups import fit_with_groups
 from rotobl.spectra import Spectra
 from rotobl.trust import Conformal, Novelty
 

@@ -77,7 +77,7 @@ for name in ("oblique", "rotation", "random forest", "extra trees", "LightGBM", 
     METHODS[f"{name}, preprocessed"] = METHODS[name]._replace(suites=("spectra",), seeds=FIRST, preprocess=True)
 
 
-def measure(method: Method, table: datasets.Table, seed: int, results: Path | None) -> dict[str, float]:
+def measure(method: Method, table: datasets.Dataset, seed: int, results: Path | None) -> dict[str, float]:
     """One cross-validation's error in percent and Brier score, or its RMSE. No method is told the groups."""
     X, y, _ = table
     X = X.to_numpy() if X.select_dtypes(exclude="number").empty else X

@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 import rotobl
 from rotobl import baselines, diagnostics, generators, importance, statistics
 from rotobl.__main__ import main
-from rotobl.candidates import SETTINGS
-from rotobl.encoding import Encoder
+from rotobl.inputs import Encoder
+from rotobl.node_models.candidates import SETTINGS
 from rotobl.projections import PROJECTIONS
 from rotobl.spectra import Spectra
 from rotobl.trust import Conformal, Novelty

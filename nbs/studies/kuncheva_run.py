@@ -12,15 +12,15 @@ from sklearn.base import clone
 from rotobl import datasets
 from rotobl.baselines import kuncheva_methods
 from rotobl.diagnostics import kappa_error
-from rotobl.folds import make_folds, make_table
 from rotobl.statistics import average_ranks, dominance, friedman, nemenyi, win_draw_loss
 from rotobl.study import Comparison
+from rotobl.study.folds import make_folds, make_problem
 
 PROJECTIONS = {"tree": "original", "rotation_random": "dense", "rotation_sparse_random": "sparse"}
 
 
 @cache
-def tables(run: Run) -> dict[str, datasets.Table]:
+def tables(run: Run) -> dict[str, datasets.Dataset]:
     "The 32 sets."
     if run.tiny:
         return {name: datasets.bundled()[name] for name in ["iris", "wine"]}
@@ -73,7 +73,7 @@ def diversity(run: Run) -> None:
     pairs, summaries = {}, {}
     for name in tables(run) if run.tiny else ["audiology", "vowel-context"]:
         X, y, _ = tables(run)[name]
-        for _, fold, train, test in make_folds(make_table((X, y)), run.folds, repeats=1, seed=0):
+        for _, fold, train, test in make_folds(make_problem((X, y)), run.folds, repeats=1, seed=0):
             models = {
                 PROJECTIONS[method]: model.set_params(random_state=fold).fit(X.iloc[train], y.iloc[train])
                 for method, model in methods(run, ["rotation_random", "rotation_sparse_random"]).items()

@@ -13,16 +13,16 @@ from sklearn.base import clone
 
 from rotobl import diagnostics, generators, importance
 from rotobl.baselines import menze_methods
-from rotobl.datasets import Table
+from rotobl.datasets import Dataset
 from rotobl.statistics import comparable_to_best, fold_table
-from rotobl.wins import fold_ratio
+from rotobl.statistics.wins import fold_ratio
 
 EXAMPLES = ["sonar", "ionosphere", "coffee", "tecator"]  # for the sweeps and the offsets
 
 kinds = cache(by_kind)
 
 
-def tasks(run: Run, names: Sequence[str] = ()) -> dict[str, Table]:
+def tasks(run: Run, names: Sequence[str] = ()) -> dict[str, Dataset]:
     "The named tasks, or all of them."
     every = {name: table for tables in kinds(run.tiny).values() for name, table in tables.items()}
     return {name: every[name] for name in names} if names and not run.tiny else every
@@ -40,7 +40,7 @@ def forests(run: Run, seed: int | None = None) -> dict[str, Any]:
     return {"rf": nine["rf"].estimator.set_params(max_features="sqrt"), **oblique}
 
 
-def fitted(run: Run, table: Table, names: Sequence[str] = ("rf", "orf_ridge")) -> dict[str, Any]:
+def fitted(run: Run, table: Dataset, names: Sequence[str] = ("rf", "orf_ridge")) -> dict[str, Any]:
     "The named forests, fitted to a whole task."
     return {name: forests(run, 0)[name].fit(table.X, table.y, groups=table.groups) for name in names}
 

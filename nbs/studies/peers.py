@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from rotobl.core import Array
+from rotobl.engine.arrays import Array
 
 
 def make(path: str, **parameters: Any) -> Any:
