@@ -29,11 +29,11 @@ def probability(pvalue: float) -> str:
 
 # %% ../../nbs/report/typesetting.ipynb #1c8572b1
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[ "]*[=+\-@])""")
-_NUMERAL = re.compile(r"[+-]?\d*\.?\d+([eE][+-]?\d+)?")
+_HARMLESS = re.compile(r"[+-]|[+-]?\d*\.?\d+([eE][+-]?\d+)?")  # A lone sign, or a number.
 
 
 def _inert(cell: object) -> object:
-    return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) and not _NUMERAL.fullmatch(cell) else cell
+    return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) and not _HARMLESS.fullmatch(cell) else cell
 
 
 def safe_csv(table: pd.DataFrame, *, index: bool = False) -> bytes:
