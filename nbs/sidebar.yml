@@ -41,6 +41,7 @@ website:
           - inputs/estimator.ipynb
           - inputs/embedding.ipynb
           - inputs/groups.ipynb
+          - inputs/channels.ipynb
       - section: "C4.5"
         contents:
           - c45/index.ipynb
