@@ -42,6 +42,7 @@ website:
           - inputs/embedding.ipynb
           - inputs/groups.ipynb
           - inputs/channels.ipynb
+          - inputs/replicates.ipynb
       - section: "C4.5"
         contents:
           - c45/index.ipynb
