@@ -76,8 +76,23 @@ website:
         contents:
           - files/index.ipynb
           - files/text.ipynb
-          - files/arff.ipynb
+          - files/sheet.ipynb
+          - files/headers.ipynb
+          - files/orientation.ipynb
           - files/delimited.ipynb
+          - files/workbooks.ipynb
+          - files/parquet.ipynb
+          - files/arff.ipynb
+          - files/series.ipynb
+          - files/instruments.ipynb
+          - files/exports.ipynb
+          - files/matlab.ipynb
+          - files/grids.ipynb
+          - files/folders.ipynb
+          - files/formats.ipynb
+          - files/identifiers.ipynb
+          - files/references.ipynb
+          - files/targets.ipynb
       - section: "Statistics"
         contents:
           - statistics/index.ipynb
@@ -119,6 +134,10 @@ website:
           - cli/index.ipynb
           - cli/main.ipynb
           - cli/options.ipynb
+          - cli/outputs.ipynb
+          - cli/training.ipynb
+          - cli/models.ipynb
+          - cli/new_rows.ipynb
           - cli/compare.ipynb
           - cli/fit.ipynb
           - cli/predict.ipynb

@@ -45,7 +45,7 @@ def fruit(tmp_path, monkeypatch):
     [
         ("--groups sample", "60 rows in 20 groups, 4 columns; classification of 'ripe' (2 classes)", "%"),
         ("--groups SAMPLE --task regression", "regression of 'ripe'", "RMSE"),
-        ("--target Sugar", "60 rows, 5 columns; regression of 'sugar'", "RMSE"),
+        ("--target Sugar", "60 rows, 4 columns; regression of 'sugar'", "RMSE"),
     ],
 )
 def test_a_file_is_scored_by_all_three_methods(words, said, unit, capsys):
@@ -85,7 +85,11 @@ def test_named_tables_of_both_kinds(data_folder, capsys):
         ("fruit.csv --target acid", "missing"),
         ("fruit.csv --target ripe --groups Ripe", "same column"),
         ("fruit.csv --task regression", "holds labels"),
-        ("fruit.csv --results fruit.csv", "not a rotobl results file"),
+        ("fruit.csv --results fruit.csv", "could overwrite"),
+        ("fruit.csv --results out.html --report ./out.html", "could overwrite"),
+        ("fruit.csv --export .", "could overwrite"),
+        ("fruit.csv --target ripe --target sugar", "one --target"),
+        ("fruit.csv --target ripe --also ripe", "same column"),
         ("fruit.csv --report fruit.csv", ".html"),
         ("fruit.csv --report nowhere/out.html", "no folder"),
         ("fruit.csv --folds 1", "at least 2"),
@@ -105,6 +109,6 @@ def test_errors_take_one_line(words, cause, capsys):
 
 
 def test_python_m_passes_on_the_exit_status():
-    command, root = [sys.executable, "-m", "rotobl", "nothing.csv"], Path(cli.__file__).parents[1]
+    command, root = [sys.executable, "-m", "rotobl", "nothing.csv"], Path(cli.__file__).parents[2]
     process = subprocess.run(command, cwd=root, capture_output=True, text=True)
     assert process.returncode == 1 and process.stderr.count("\n") == 1

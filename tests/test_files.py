@@ -82,7 +82,7 @@ def test_a_workbook_with_a_cover_sheet(tmp_path):
 def test_a_far_cell_in_a_workbook_meets_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "MAX_CELLS", 10**6)
     book = openpyxl.Workbook()
-    book.active["XFD1048576"] = 1
+    book.active["A1"] = book.active["XFD1048576"] = 1
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(ValueError, match="past the limit"):
         read_frame(tmp_path / "far.xlsx")
@@ -96,17 +96,21 @@ MANY = "".join(f"{i}.5,{i},u\n" for i in range(150))
     [
         ("", "empty"),
         ("a,b\n", "no rows"),
-        pytest.param("a,b" + "," * 3000 + "\n1,2" + "\n" * 10**5, "past the limit", id="padding"),
+        pytest.param("a,b" + "," * 3000 + "\n1,2" + "\n" * 10**5 + "3,4", "past the limit", id="padding"),
         ("a\n1\n2\n", "only one column"),
         ("a,a,y\n1,2,u\n", "Two columns are called 'a'"),
         ("5.1,3.5,1.4,0.2,0\n4.9,3.0,1.4,0.2,1\n", "Row 1 looks like data"),
-        ("a,y\nr1,1.5,u\nr2,2.5,v\n", "Row 2 .* has 3 cells, but the header has 2"),
+        ("a,y\n7,5,u\n3,5,v\n", "Row 2 .* has 3 cells, but the header has 2"),
         ("a,b,y\n" + MANY + "1,u\n", "Row 152 .* has 2 cells"),
         ("a,b,y\n" + MANY + "1,5,2,u\n", "Row 152 has 4 cells, not 3"),
         ("a,b,y\n" + MANY + "<0.1,2,u\n", "row 152 holds '<0.1'"),
         ("a,b,y\n" + MANY + "a,b,y\n" + MANY, "row 152 holds 'a'"),
         ('a,y\n"1,234",u\n"2,500",v\n', "may be 1234 or 1.234"),
         ("a,y\n01/02/2024,u\n03/04/2024,v\n", "day or the month first"),
+        ("a;y\n8.000;u\n7.500;v\n", "may be 8 or 8000"),
+        ('a,b,y\n1,x,u\n2,",v\n3,",u\n', "Row 3 opens a quote that swallows"),
+        ('a,b,y\n1,"x,u\n2,"z,v\n3,x,u\n', "Row 2 opens a quote that swallows"),
+        ("id,s1,s2\nkind,old,new\nfat,3,4\nsalt,1,2\n", "--transpose"),
         ("a,y\n1,u\n2,\n", "missing in 1 of 2"),
         ("y,a\nu,1\nv,2\nTotal,3\n", "summary"),
         ('a,y\n1,"u\n2,v\n', "Row 2 opens a quote"),

@@ -10,46 +10,41 @@ import argparse
 from pathlib import Path
 
 from .compare import methods
-from .options import add_table_options, describe, in_existing_folder, preprocessed, read_source
+from .models import Saved, save_model
+from .options import FILE_HELP, add_jobs_option, add_spectra_options, add_table_options, preprocessed
+from .outputs import check_outputs, model_file
+from .training import describe, read_training
 from ..inputs.groups import fit_with_groups
 from ..report.typesetting import number
-from ..storage import save
-from ..storage.archive import is_archive
 from ..study.folds import REGRESSION, make_problem
 from ..trust.conformal import Conformal
 from ..trust.novelty import Novelty
 
 # %% ../../nbs/cli/fit.ipynb #f17ca6c1
-def _model_file(text: str) -> Path:
-    path = Path(text).expanduser()
-    if path.exists() and not is_archive(path):
-        raise argparse.ArgumentTypeError(f"{text!r} exists and is not a rotobl model, so choose another name")
-    return in_existing_folder(path)
-
-
 def add_options(parser: argparse.ArgumentParser) -> None:
     "Give `parser` the options that `run` reads."
     parser.description = "Fit a forest to a table, and save it for 'rotobl predict'."
-    parser.add_argument("source", metavar="FILE", help="a CSV, TSV, xlsx, Parquet or ARFF file, or a benchmark table")
-    parser.add_argument("--out", type=_model_file, required=True, metavar="MODEL", help="the file to write")
+    parser.add_argument("source", metavar="FILE", help=f"{FILE_HELP}; or a benchmark table")
+    parser.add_argument("--out", type=model_file, required=True, metavar="MODEL", help="the file to write")
     add_table_options(parser)
+    add_spectra_options(parser)
     parser.add_argument("--method", choices=["oblique", "rotation"], default="oblique", help="default: oblique")
     parser.add_argument("--trees", type=int, metavar="N", help="the size of the forest (default: as in Python)")
     parser.add_argument(
         "--coverage", type=float, default=0.9, metavar="P", help="of a regression's intervals (default: 0.9)"
     )
-    parser.add_argument("--jobs", type=int, metavar="N", help="threads to fit with; -1 is every core (default: 1)")
+    add_jobs_option(parser)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="seeds the folds and forest (default: 0)")
 
 # %% ../../nbs/cli/fit.ipynb #fb510819
 def run(options: argparse.Namespace) -> None:
     "Fit a model as `options` ask, and save it."
-    data = read_source(options.source, options.target, options.groups, options.task)
-    print(describe(Path(options.source).name, data, options.task), flush=True)
-    table = make_problem(data, options.task)
-    forest = methods()[f"{options.method} forest"][table.task].set_params(
-        random_state=options.seed, n_jobs=options.jobs
-    )
+    check_outputs({"--out": options.out}, [options.source, options.references])
+    training = read_training(options.source, options)
+    print(describe(Path(options.source).name, training, options.task), flush=True)
+    table = make_problem(training.dataset(), options.task)
+    forest = methods()[f"{options.method} forest"][table.task]
+    forest.set_params(random_state=options.seed, n_jobs=options.jobs)
     if options.trees is not None:
         forest.set_params(n_estimators=options.trees)
     model = preprocessed(forest, options)
@@ -57,7 +52,7 @@ def run(options: argparse.Namespace) -> None:
         model = Conformal(model, options.coverage, random_state=options.seed)
     fit_with_groups(model, table.X, table.y, table.groups)
     novelty = Novelty(random_state=options.seed).fit(table.X, groups=table.groups)
-    save({"model": model, "novelty": novelty}, options.out)
+    save_model(Saved(model, novelty, training.units), options.out)
     if table.task == REGRESSION:
         print(f"{100 * options.coverage:g}% intervals are ± {number(model.limit_)}, by cross-validation.")
     print(f"The {options.method} forest is in {options.out.name}")

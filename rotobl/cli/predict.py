@@ -7,69 +7,27 @@ __all__ = ['answers', 'add_options', 'run']
 
 # %% ../../nbs/cli/predict.ipynb #7b422424
 import argparse
+import codecs
 import sys
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from sklearn.base import is_classifier, is_regressor
-from sklearn.pipeline import Pipeline
+from sklearn.base import is_classifier
 
-from ..files import read_frame
-from ..inputs.schema import CATEGORY, Schema
+from .models import Saved, load_model, schema_of, use_cores
+from .new_rows import read_new_rows
+from .options import FILE_HELP, add_file_options, add_jobs_option, layout_of
+from .outputs import check_outputs, file_ending_in
+from ..files.formats import naming
+from ..files.references import read_sheet
+from ..files.sheet import Role, Sheet
+from ..files.targets import named_columns
 from ..report.typesetting import safe_csv
-from ..report.verdict import listing
-from ..storage import load
 from ..trust.conformal import Conformal
-from ..trust.novelty import Novelty
-
-# %% ../../nbs/cli/predict.ipynb #b9da2dad
-def _key(name: str) -> str:
-    try:
-        return str(float(name.replace(",", ".")))
-    except ValueError:
-        return name.strip().casefold()
-
-
-def _select(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    "The columns of `frame` that go by `names`, under those names."
-    alike = defaultdict(list)
-    for column in frame.columns.difference(names):
-        alike[_key(column)].append(column)
-    found = {name: [name] if name in frame else alike.pop(_key(name), []) for name in names}
-    if lacking := [repr(name) for name, columns in found.items() if not columns]:
-        raise ValueError(f"The file has no column {listing(lacking)}.")
-    for name, columns in found.items():
-        if len(columns) > 1:
-            raise ValueError(f"Any of {columns} could be the column {name!r}. Rename the right one.")
-    return frame[[found[name][0] for name in names]].set_axis(names, axis=1)
-
-# %% ../../nbs/cli/predict.ipynb #a233d602
-@dataclass
-class _AllBut:
-    keys: set[str]
-
-    def __contains__(self, name: object) -> bool:
-        return _key(str(name)) not in self.keys
-
-
-def _schema(model: Any) -> Schema:
-    "The schema of the first step that a table meets."
-    if isinstance(model, Conformal | Pipeline):
-        return _schema(model[0] if isinstance(model, Pipeline) else model.estimator_)
-    return model.schema_  # type: ignore[no-any-return]
-
-
-def _read_for(schema: Schema, path: str) -> pd.DataFrame:
-    parsed = {_key(name) for j, name in enumerate(schema.names) if schema.kinds.get(j) != CATEGORY}
-    return read_frame(path, _AllBut(parsed))
 
 # %% ../../nbs/cli/predict.ipynb #e465b176
-def answers(model: Any, novelty: Novelty | None, frame: pd.DataFrame) -> pd.DataFrame:
-    "For each row: the prediction, then probabilities or an interval if the model has them, then the novelty flag."
-    X = _select(frame, _schema(model).names)
+def _predictions(model: Any, X: pd.DataFrame) -> pd.DataFrame:
+    "For each row: the prediction, then probabilities or an interval if the model has them."
     prediction = pd.DataFrame(model.predict(X))
     blocks = [prediction.rename(columns=lambda k: f"prediction {k + 1}" if prediction.shape[1] > 1 else "prediction")]
     if is_classifier(model):
@@ -78,28 +36,58 @@ def answers(model: Any, novelty: Novelty | None, frame: pd.DataFrame) -> pd.Data
         blocks.append(pd.DataFrame(model.predict_set(X), columns=[f"could be {c}" for c in model.classes_]))
     elif isinstance(model, Conformal):
         blocks.append(pd.DataFrame(model.predict_interval(X), columns=["low", "high"]))
-    if novelty is not None:
-        blocks.append(pd.DataFrame({"novel": novelty.predict(_select(frame, _schema(novelty).names)) == -1}))
-    return pd.concat(blocks, axis=1)
+    return pd.concat(blocks, axis=1).set_axis(X.index)
 
-# %% ../../nbs/cli/predict.ipynb #383fd1bd
+# %% ../../nbs/cli/predict.ipynb #251ea809
+def answers(saved: Saved, sheet: Sheet) -> pd.DataFrame:
+    "The predictions and the novelty flag for the rows of `sheet` that hold anything for the model."
+    schema = schema_of(saved.model)
+    X = read_new_rows(sheet, schema, saved.units).dropna(how="all")
+    if X.empty:
+        raise ValueError("Every row is empty in the model's columns.")
+    table = _predictions(saved.model, X)
+    if saved.novelty is not None:
+        if schema_of(saved.novelty).names != schema.names:
+            X = read_new_rows(sheet, schema_of(saved.novelty), saved.units).loc[X.index]
+        table["novel"] = saved.novelty.predict(X) == -1
+    return table
+
+
+def _in_place(table: pd.DataFrame, sheet: Sheet, keep: list[str]) -> pd.DataFrame:
+    "`table` with a row for each of the file's, after the columns `keep`. Rows from a folder keep their file's name."
+    if not keep and sheet.roles.get("file") == Role.NOTE and sheet.having(Role.SAMPLE):
+        keep = ["file"]
+    places = sheet.cells.index if sheet.places is None else sheet.places
+    kept = sheet.text(named_columns(sheet, keep)).set_axis(keep, axis=1)
+    whole = {
+        name: object for name, dtype in table.dtypes.items() if dtype.kind in "biu"
+    }  # A gap would make them floats.
+    return pd.concat([kept.reindex(places), table.astype(whole).reindex(places)], axis=1)
+
+# %% ../../nbs/cli/predict.ipynb #76172c68
 def add_options(parser: argparse.ArgumentParser) -> None:
     "Give `parser` the options that `run` reads."
     parser.description = "Print a CSV with a prediction for each row of a table, in the table's order."
     parser.add_argument("model", metavar="MODEL", help="a file from 'rotobl fit' or rotobl.save")
-    parser.add_argument("source", metavar="FILE", help="a table with the model's columns; any others are ignored")
+    parser.add_argument("source", metavar="FILE", help=f"{FILE_HELP}; columns that the model lacks are ignored")
     parser.add_argument(
         "--keep", action="append", default=[], metavar="COL", help="copy this column, such as a sample's name, in front"
     )
+    parser.add_argument("--out", type=file_ending_in(".csv"), metavar="OUT.csv", help="write to this file instead")
+    add_jobs_option(parser)
+    add_file_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:
-    "Predict as `options` ask, and print the CSV."
-    stored = load(options.model)
-    model, novelty = (stored.get("model"), stored.get("novelty")) if isinstance(stored, dict) else (stored, None)
-    if model is None or not (is_classifier(model) or is_regressor(model)):
-        raise ValueError(f"{options.model} holds no classifier or regressor, alone or under the name 'model'.")
-    frame = _read_for(_schema(model), options.source)
-    table = pd.concat([_select(frame, options.keep).reset_index(drop=True), answers(model, novelty, frame)], axis=1)
-    sys.stdout.buffer.write(safe_csv(table))
-    sys.stdout.buffer.flush()
+    "Predict as `options` ask, and print or save the CSV."
+    check_outputs({"--out": options.out}, [options.model, options.source, options.references])
+    saved = load_model(options.model)
+    use_cores(saved.model, options.jobs)
+    sheet = read_sheet(options.source, layout_of(options), keep_all=True)
+    with naming(options.source):
+        content = safe_csv(_in_place(answers(saved, sheet), sheet, list(dict.fromkeys(options.keep))))
+    if options.out:
+        options.out.write_bytes(content)
+    else:
+        sys.stdout.buffer.write(content.removeprefix(codecs.BOM_UTF8))
+        sys.stdout.buffer.flush()
