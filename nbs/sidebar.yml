@@ -100,6 +100,7 @@ website:
           - statistics/wins.ipynb
           - statistics/ranks.ipynb
           - statistics/posthoc.ipynb
+          - statistics/bayesian.ipynb
       - section: "Diagnostics"
         contents:
           - diagnostics/index.ipynb
@@ -119,6 +120,8 @@ website:
           - study/index.ipynb
           - study/folds.ipynb
           - study/scoring.ipynb
+          - study/pooling.ipynb
+          - study/sources.ipynb
           - study/fingerprint.ipynb
           - study/results_file.ipynb
           - study/trials.ipynb
@@ -129,6 +132,8 @@ website:
           - report/findings.ipynb
           - report/verdict.ipynb
           - report/exhibits.ipynb
+          - report/sections.ipynb
+          - report/writing.ipynb
       - section: "Command line"
         contents:
           - cli/index.ipynb

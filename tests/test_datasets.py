@@ -1,8 +1,11 @@
 """The named tables, from a folder and from OpenML."""
 
 import gzip
+import threading
+from http.client import IncompleteRead
 from importlib import resources
 from types import SimpleNamespace
+from unittest.mock import Mock
 from urllib.error import URLError
 
 import numpy as np
@@ -97,3 +100,21 @@ def test_no_source_says_what_to_do(monkeypatch):
     for name in ["sonar", "coffee"]:
         with pytest.raises(OSError, match="Set ROTOBL_DATA"):
             datasets.load(name)
+
+
+@pytest.mark.parametrize("error", [IncompleteRead(b""), EOFError("cut short"), ValueError("checksum"), KeyError("url")])
+def test_any_broken_download_says_what_to_do(monkeypatch, error):
+    monkeypatch.delenv("ROTOBL_DATA", raising=False)
+    monkeypatch.setattr(sklearn.datasets, "fetch_openml", Mock(side_effect=error))
+    with pytest.raises(OSError, match=r"Could not download 'sonar'.*Set ROTOBL_DATA"):
+        datasets.load("sonar")
+
+
+def test_a_stalled_download_is_given_up(monkeypatch):
+    released = threading.Event()
+    monkeypatch.delenv("ROTOBL_DATA", raising=False)
+    monkeypatch.setattr(sklearn.datasets, "fetch_openml", lambda **_: released.wait(30))
+    monkeypatch.setattr(datasets, "DOWNLOAD_SECONDS", 0.05)
+    with pytest.raises(OSError, match="did not arrive"):
+        datasets.load("sonar")
+    released.set()

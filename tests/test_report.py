@@ -3,6 +3,8 @@
 import base64
 import csv
 import io
+import os
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -11,12 +13,14 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from rotobl.report import Results
 from rotobl.report.exhibits import confusion
-from rotobl.report.findings import contests, league
+from rotobl.report.findings import Findings, Question
+from rotobl.report.sections import sections
 from rotobl.report.typesetting import safe_csv
 from rotobl.statistics import win_draw_loss
 
@@ -58,22 +62,21 @@ def many(n):
 @pytest.fixture(scope="module")
 def awkward():
     tasks = dict(zip(AWKWARD, ["classification", "regression", "classification"], strict=True))
+    tasks |= dict.fromkeys("abcde", "classification")
     return made_up(dict(zip(AWKWARD, SKILLS.values(), strict=True)), tasks, failed=[AWKWARD[2:] * 2], classes=AWKWARD)
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_one_table_names_the_winner_and_the_doubt(task):
-    first, real, doubt = made_up(tasks={"wine": task}).verdict().splitlines()
+    first, real, doubt, _ = made_up(tasks={"wine": task}).verdict().splitlines()
     assert first.startswith("good has the best")
     assert "significantly better than poor (" in real and "cannot be told apart from close:" in doubt
 
 
-def test_a_pooled_metric_is_never_tested():
+def test_copies_of_a_pooled_score_are_never_tested():
     results = made_up()
     results.metrics = {"auc": True, "accuracy": True}
     assert "cannot be tested, because AUC had to be pooled" in results.verdict()
-    assert "cannot be told apart from close" in results.verdict()
-    results.metrics = {"auc": True}
     assert "significantly" not in results.verdict()
     with pytest.raises(ValueError, match="pooled"):
         win_draw_loss(results.scores.query("method != 'poor'"), "auc", higher_is_better=True)
@@ -86,9 +89,9 @@ def test_one_split_or_one_method_claims_nothing(tmp_path):
 
 
 def test_many_tables_are_ranked_and_few_are_called_few():
-    assert "significantly better than close and poor (Wilcoxon" in made_up(tasks=many(14)).verdict()
+    assert re.search(r"better than close \(p.*\) and poor \(p.*\).\nWilcoxon", made_up(tasks=many(14)).verdict())
     few = made_up(tasks=many(3)).verdict()
-    assert "3 tables are too few" in few and "needs 7" in few and "cannot be told apart" not in few
+    assert "3 tables are too few" in few and "needs 7" in few and "t-test on each table decides" in few
 
 
 def test_the_best_rank_is_not_credited_with_a_pair_that_it_loses():
@@ -101,7 +104,7 @@ def test_the_best_rank_is_not_credited_with_a_pair_that_it_loses():
 
 def test_a_regression_tables_unit_does_not_matter():
     def merits(results):
-        return league(results, [held[0] for held in contests(results).values()]).merits
+        return Findings(results, Question()).merits
 
     grams, tonnes = made_up(tasks=many(4)), made_up(tasks=many(4))
     tonnes.scores["rmse"] /= 1e6
@@ -142,7 +145,7 @@ def test_names_stay_text_in_the_page_and_its_figures(awkward, tmp_path):
     assert set(AWKWARD) <= set(texts) and not {"script", "b", "link"} & {tag for tag, _ in tags}
     sources = [attributes["src"] for _, attributes in tags if "src" in attributes]
     assert len(sources) == 2 and all(source.startswith("data:") for source in sources)
-    diagram = "".join(ElementTree.fromstring(base64.b64decode(sources[-1].split(",")[1])).itertext())
+    diagram = "".join(ElementTree.fromstring(base64.b64decode(sources[0].split(",")[1])).itertext())
     assert all(name in diagram for name in AWKWARD)
 
 
@@ -156,7 +159,7 @@ def test_an_export_holds_exact_numbers_and_truetype_figures(awkward, exported):
     assert means.iloc[0, 0] == pytest.approx(awkward.scores.accuracy[:10].mean(), rel=1e-12)
     assert "seed,0" in (exported / "settings.csv").read_text(encoding="utf-8")
     figures = [file.read_bytes() for file in exported.glob("*.pdf") if file.stem != "rotobl"]
-    assert len(figures) == 2 and all(b"/FontFile2" in pdf and b"/Type3" not in pdf for pdf in figures)
+    assert len(figures) == 1 and all(b"/FontFile2" in pdf and b"/Type3" not in pdf for pdf in figures)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
@@ -181,3 +184,87 @@ def test_no_cell_of_a_csv_is_a_formula(text, dtype):
     for row in csv.reader(io.StringIO(written, newline="")):
         assert row[1].replace("'", "") == text
         assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in ";".join(row).split(";"))
+
+
+def exhibits(results, **question):
+    parts = sections(Findings(results, Question(**question)))
+    return {exhibit.name: exhibit for part in parts if part.in_paper for exhibit in part.exhibits}
+
+
+@pytest.mark.parametrize("n_tables", [1, 3, 9])
+@given(st.lists(st.integers(0, 12), min_size=3, max_size=3), st.sampled_from([None, "a"]), st.sampled_from([0.02, 0.2]))
+@settings(max_examples=4)
+def test_the_exhibits_agree_with_the_verdict(n_tables, gaps, control, alpha):
+    skills = {name: 0.8 + gap / 200 for name, gap in zip("abc", gaps, strict=True)}
+    results = made_up(skills, dict.fromkeys(map(str, range(n_tables)), "classification"))
+    subject = Findings(results, Question(control, alpha=alpha)).subject
+    shown, verdict = exhibits(results, control=control, alpha=alpha), results.verdict(control=control, alpha=alpha)
+    pairs = shown["pairs"].values.reset_index()
+    own = pairs[(pairs["method"] == subject) | (pairs["rival"] == subject)]
+    assert ("significantly" in verdict) == (own["p"] <= alpha).any()
+    assert ("cannot be told apart" in verdict) == (own["p"] > alpha).any()
+    assert all(name in verdict for name in "abc") and verdict.count("decides") == 1
+    assert ("critical-difference" in shown) == ("Wilcoxon" in verdict)
+    if "low" in pairs:
+        assert list((pairs["low"] > 0) | (pairs["high"] < 0)) == list(pairs["p"] <= alpha)
+
+
+def test_a_tie_is_called_a_tie():
+    results = made_up({"a": 0.8, "b": 0.8})
+    assert "it ties with b" in results.verdict() and "e-1" not in results.verdict()
+
+
+def test_the_verdict_is_about_the_control_by_the_chosen_metric():
+    results = made_up(tasks=dict.fromkeys("abcdefg", "classification"))
+    results.scores["error"] = results.scores["accuracy"]
+    results.metrics["error"] = False
+    assert "close is, head to head, significantly worse than good (p = 0.031)" in results.verdict(control="close")
+    assert "needs 12" in results.verdict(control="close", alpha=0.001)
+    assert results.verdict(metric="error").startswith("poor ranks best by error")
+    for question, message in [({"control": "?"}, "not among"), ({"metric": "?"}, "scoring"), ({"alpha": 5}, "between")]:
+        with pytest.raises(ValueError, match=message):
+            results.verdict(**question)
+
+
+def test_a_papers_table_has_deviations_one_best_and_a_footer():
+    results = made_up(tasks=dict.fromkeys("xyz", "classification"))
+    table = exhibits(results)["means-1-accuracy"]
+    assert table.cells.loc["x", "good"] == f"0.900 ± {stats.tstd(np.linspace(-0.03, 0.03, 10)):.3f}"
+    assert table.marks.loc["x"].to_dict() == {"good": "best", "close": "tied", "poor": ""}
+    assert table.cells.iloc[-2:].to_numpy().tolist() == [["0.900", "0.898", "0.700"], ["1.00", "2.00", "3.00"]]
+
+
+def test_a_second_export_leaves_nothing_stale_and_nothing_lost(tmp_path):
+    made_up(tasks=dict.fromkeys("xy", "classification")).export(tmp_path)
+    (tmp_path / "bayesian.tex").write_text("edited")
+    (tmp_path / "times.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"times\.csv"):
+        made_up({"a": 0.9}).export(tmp_path)
+    (tmp_path / "times.csv").unlink()
+    made_up({"a": 0.9}).export(tmp_path)
+    assert [file.name for file in tmp_path.glob("[bp]*")] == ["bayesian.tex"]
+
+
+@pytest.mark.parametrize(("name", "content"), [("data.csv", b"x,y\n"), ("folds.html", b"SQLite format 3\0")])
+def test_a_report_replaces_only_a_page(name, content, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(FileExistsError, match="left as it is"):
+        made_up({"a": 0.9}).report(tmp_path / name)
+    assert (tmp_path / name).read_bytes() == content
+
+
+def test_a_failed_write_changes_no_file(tmp_path, monkeypatch):
+    def contents():
+        return {file.name: file.read_bytes() for file in tmp_path.iterdir()}
+
+    def full_disk(draft):
+        if draft.name.endswith(("settings.csv", ".html")):
+            raise OSError(28, "No space left on device")
+
+    made_up({"a": 0.9}).report(made_up({"a": 0.9}).export(tmp_path) / "a.html")
+    before, newer = contents(), made_up({"b": 0.5})
+    monkeypatch.setattr(os, "fsync", full_disk)
+    for write, place in [(newer.export, tmp_path), (newer.report, tmp_path / "a.html")]:
+        with pytest.raises(OSError, match="No space"):
+            write(place)
+    assert contents() == before

@@ -169,3 +169,34 @@ def test_dominance_matches_rows_to_columns_by_name():
     assert s.dominance(wins).dominance.to_dict() == {"a": 2, "b": -2}
     with pytest.raises(ValueError, match="same methods"):
         s.dominance(wins.reset_index(drop=True))
+
+
+@pytest.mark.parametrize("unit", [1, 0.01])
+@pytest.mark.parametrize(
+    ("leads", "rope", "expected"),
+    [
+        ([3, 1, -1, 2, 0, 4, 1, 2], 1, [0.788, 0.212, 0.0]),
+        ([1, -2, 0, 1, -1, 2, 1, -3, 0, 1], 1, [0.017, 0.953, 0.029]),
+        ([5, -4, 2], 2, [0.348, 0.571, 0.081]),
+        ([2, -1, 3, -2, 1, 1], 0, [0.83, 0.0, 0.17]),
+    ],
+)
+def test_the_bayesian_test_is_baycomps(leads, rope, expected, unit):
+    """`expected` is from baycomp 1.0.3: `SignedRankTest.probs(leads, zeros, rope, random_state=0)`."""
+    b = np.full(len(leads), 80 * unit)
+    a = b + np.multiply(leads, unit)
+    for pair, higher in [((a, b), True), ((b, a), False)]:
+        found = s.bayesian_signed_rank(*pair, rope=rope * unit, higher_is_better=higher)
+        assert [found.better, found.equivalent, found.worse] == pytest.approx(expected, abs=0.01)
+
+
+def test_the_bayesian_test_favours_neither_of_two_twins():
+    assert s.bayesian_signed_rank([1, 2], [1, 2], rope=0.1, higher_is_better=True).equivalent == 1
+    found = s.bayesian_signed_rank([1, 2], [1, 2], rope=0, higher_is_better=True)
+    assert found.better == found.worse == 0.5
+
+
+@given(tables, st.sampled_from([0.05, 0.3]))
+def test_an_interval_leaves_out_zero_just_when_its_pair_is_significant(table, alpha):
+    pairs = s.pairwise(table, test_train_ratio=0.1, higher_is_better=True, alpha=alpha)
+    assert list(pairs.low > 0) == list(pairs.pvalue <= alpha)

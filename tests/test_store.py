@@ -1,10 +1,13 @@
 """The results file: what is reused, what survives, and what is refused."""
 
+import importlib
 import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +25,9 @@ from sklearn.tree import ExtraTreeClassifier
 
 from rotobl.study import compare
 from rotobl.study.fingerprint import fingerprint
+from rotobl.study.folds import Fold
 from rotobl.study.results_file import Store
+from rotobl.study.scoring import Outcome
 from rotobl.study.trials import Trial
 
 X, Y = load_iris(return_X_y=True)
@@ -70,7 +75,7 @@ def test_resumes_after_kill_9(tmp_path, fits):
 
 @posix
 def test_resumes_after_a_full_disk(tmp_path, fits):
-    process = interrupted(tmp_path / "r", "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))")
+    process = interrupted(tmp_path / "r", "resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))")
     assert "OSError: Cannot use the results file" in process.stderr
     found = compare(**STUDY, results=tmp_path / "r")
     assert 0 < len(fits) < 30
@@ -90,7 +95,9 @@ def test_resumes_after_a_full_disk(tmp_path, fits):
         ({"datasets": {"iris": (X, Y, np.arange(150))}}, 2),
         ({"random_state": 1}, 2),
         ({"folds": 3}, 3),
-        ({"scoring": ["auc", "f1_macro"]}, 2),
+        ({"scoring": ["auc", "f1_macro"]}, 0),
+        ({"scoring": lambda model, X, y: model.get_depth()}, 2),
+        ({"rerun": "tree"}, 2),
         ({"sizes": [1]}, 2),
     ],
 )
@@ -168,3 +175,107 @@ def test_format_1_opens(tmp_path):
             assert np.array_equal(outcome.prediction, model.predict(X[test]))
             assert np.allclose(outcome.probability, model.predict_proba(X[test]))
             assert outcome.scores["f1_macro"] > 0.9
+
+
+def n_rows(path):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute("SELECT count(*) FROM folds").fetchone()[0]
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_an_old_file_keeps_its_rows_and_vouches_for_none(writable, tmp_path, monkeypatch):
+    path = Path(shutil.copy(Path(__file__).parent / "stored" / "results-1.sqlite", tmp_path))
+    execute(path, "PRAGMA journal_mode = WAL")
+    before = path.read_bytes()
+    monkeypatch.setattr("rotobl.study.results_file._can_write", lambda path: writable)
+    even = np.arange(150) % 2 == 0
+    with nullcontext() if writable else pytest.warns(UserWarning, match="2 new folds will not be stored"):
+        found = compare({"bayes": GaussianNB()}, {"iris": (X, Y)}, folds=[(~even, even), (even, ~even)], results=path)
+    assert found.reused == 0 and list(tmp_path.iterdir()) == [path]
+    assert (n_rows(path), path.read_bytes()[18]) == (4, 1) if writable else path.read_bytes() == before
+
+
+def test_reuse_is_counted_and_said(tmp_path, capsys):
+    compare(**STUDY, folds=2, repeats=1, results=tmp_path / "r")
+    assert compare(**STUDY, folds=2, repeats=3, results=tmp_path / "r").reused == 2
+    assert "Reused 2 of 6 folds" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_many_writers_may_start_at_once(old, tmp_path):
+    path, together = tmp_path / "r", threading.Barrier(6)
+    if old:
+        Store(path).close()
+        execute(path, "PRAGMA journal_mode = WAL")
+
+    def write(number):
+        together.wait()
+        with closing(Store(path)) as store:
+            outcome = Outcome(0, 0, np.zeros(1), None, None, {}, [])
+            store.put(bytes([number]), "", "", Fold(0, number, Y, Y), outcome)
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(write, range(6)))
+    assert n_rows(path) == 6 and list(tmp_path.iterdir()) == [path]
+
+
+# In each, `VALUE` is what the user edits, and `helper` is a module of theirs that holds `K = VALUE`.
+EDITS = {
+    "constant": "K = VALUE\nclass It:\n def fit(self): return K",
+    "dict": "K = {'a': [VALUE]}\nclass It:\n def fit(self): return K['a']",
+    "class attribute": "class It:\n K = VALUE",
+    "base class": "class Base:\n K = VALUE\nclass It(Base): pass",
+    "property": "class It:\n @property\n def k(self): return VALUE",
+    "static method": "class It:\n @staticmethod\n def k(*, k=VALUE): return k",
+    "dataclass": "import dataclasses as d\n@d.dataclass\nclass C:\n k: int = VALUE\nclass It:\n def fit(self): C()",
+    "enum": "import enum\nclass C(enum.Enum):\n K = VALUE\nclass It:\n def fit(self): return C.K",
+    "cached": "import functools\n@functools.cache\ndef k(): return VALUE\nclass It:\n def fit(self): k()",
+    "compiled": "import numba\n@numba.njit\ndef k(): return VALUE\nclass It:\n def fit(self): k()",
+    "decorated": "import contextlib as c\n@c.contextmanager\ndef k(): yield VALUE\nclass It:\n def fit(self): k()",
+    "versioned": "__version__ = '1'\nclass It:\n def fit(self): return VALUE",
+    "module": "import helper\nclass It:\n def fit(self): return helper.K",
+    "late import": "class It:\n def fit(self):\n  from helper import K",
+    "named import": "import importlib\nclass It:\n def fit(self): importlib.import_module('helper').K",
+    "indirect": "import helper\nclass It:\n def fit(self): return getattr(helper, 'K')",
+}
+
+
+@pytest.fixture
+def define(tmp_path, monkeypatch):
+    """Run source code as a module or as a notebook's cell, and give the object that it defines."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def forget():
+        for name in ("mine", "helper"):
+            sys.modules.pop(name, None)
+
+    def define(source, value, in_a_file):
+        forget()
+        source = source.replace("VALUE", str(value))
+        (tmp_path / "helper.py").write_text(f"K = {value if 'helper' in source else 0}")
+        (tmp_path / "mine.py").write_text(source)
+        importlib.invalidate_caches()
+        if in_a_file:
+            return importlib.import_module("mine").It()
+        exec(source, scope := {"__name__": "__main__"})
+        return scope["It"]()
+
+    yield define
+    forget()
+
+
+@pytest.mark.parametrize("in_a_file", [True, False])
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_changes_the_fingerprint_and_nothing_else_does(define, edit, in_a_file):
+    first, same, edited = (fingerprint(define(EDITS[edit], value, in_a_file)) for value in (1, 1, 2))
+    assert first == same != edited
+
+
+@pytest.mark.parametrize("edit", ["constant", "module", "late import"])
+def test_code_that_was_edited_but_not_reloaded_does_not_pass_for_the_new(define, edit, tmp_path):
+    stale = define(EDITS[edit], 1, in_a_file=True)
+    fingerprint(stale)
+    for path in tmp_path.glob("*.py"):
+        path.write_text(path.read_text().replace("1", "2"))
+    assert fingerprint(stale) != fingerprint(define(EDITS[edit], 2, in_a_file=True))

@@ -1,6 +1,8 @@
 """`compare` against scikit-learn's own cross-validation, and on awkward tables."""
 
+import random
 import time
+import warnings
 
 import numba
 import numpy as np
@@ -8,11 +10,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from joblib import parallel_config
+from joblib import effective_n_jobs, parallel_config
 from scipy import sparse
 from sklearn import metrics
 from sklearn.datasets import load_diabetes, load_iris
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import AdaBoostClassifier, GradientBoostingRegressor
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import (
@@ -26,10 +28,11 @@ from sklearn.model_selection import (
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 from sklearn.tree import ExtraTreeClassifier
 from threadpoolctl import threadpool_info
 
+from rotobl.inputs import Encoder
 from rotobl.study import compare, scoring
 
 X, Y = load_iris(return_X_y=True)
@@ -63,21 +66,24 @@ def test_auc_with_ties(rows):
     assert scoring.auc(truth, np.c_[-risk, risk]) == pytest.approx(metrics.roc_auc_score(truth, risk))
 
 
-def test_a_rare_class_pools_and_never_gives_nan():
+def test_a_rare_class_pools_and_leaves_the_splits_alone():
     y = np.r_[Y[:-1], 3]
-    found = compare(BAYES, {"rare": (X, y), **IRIS}, folds=5, repeats=2)
-    assert found.pooled == {("rare", "auc"), ("rare", "log_loss")} and found.scores.notna().all().all()
+    found = compare(BAYES, {"rare": (X, y), **IRIS}, folds=5, repeats=2, scoring=["accuracy", "auc", "f1_macro"])
+    assert found.pooled == {("rare", "auc"), ("rare", "f1_macro")} and found.summary().notna().all().all()
     rows = found.predictions.query("dataset == 'rare' and repeat == 1")
-    probability = found.probabilities["rare", "bayes"].loc[rows.index]
     assert list(rows["truth"]) == list(y[rows["row"]]) and sorted(rows["row"]) == list(range(150))
     scores = found.scores.query("dataset == 'rare' and repeat == 1")
-    assert np.allclose(scores["auc"], metrics.roc_auc_score(y[rows["row"]], probability, multi_class="ovr"))
-    assert np.allclose(scores["log_loss"], metrics.log_loss(y[rows["row"]], probability))
+    expected = metrics.f1_score(list(rows["truth"]), list(rows["prediction"]), average="macro")
+    assert np.allclose(scores["pooled_f1_macro"], expected)
+    assert (scores["n_train"] == 120).all() and scores["auc"].count() == 1
 
 
-def test_leave_one_out_pools_r2():
-    found = compare({"ridge": Ridge()}, {"d": (X[:12, 1:], X[:12, 0])}, folds=LeaveOneOut())
-    assert np.allclose(found.scores["r2"], metrics.r2_score(*found.predictions[["truth", "prediction"]].T.values))
+def test_a_pooled_r2_is_set_against_the_training_mean():
+    y = X[:12, 0]
+    found = compare({"ridge": Ridge(), "mean": DummyRegressor()}, {"d": (X[:12, 1:], y)}, folds=LeaveOneOut())
+    errors = found.predictions.query("method == 'ridge'")["prediction"] - y
+    baseline_errors = (y.sum() - y) / 11 - y
+    assert list(found.summary()["r2"]) == pytest.approx([1 - (errors**2).sum() / (baseline_errors**2).sum(), 0])
 
 
 @pytest.mark.parametrize("folds", [LeaveOneOut(), 7])
@@ -88,8 +94,74 @@ def test_small_folds_give_the_true_rmse_and_can_be_tested(folds):
     for method, rows in found.predictions.groupby("method"):
         expected = metrics.root_mean_squared_error(rows["truth"], rows["prediction"])
         assert found.summary().loc[("d", method), "rmse"] == pytest.approx(expected)
-    assert found.by_size["rmse"].mean() == pytest.approx(found.summary().loc[("d", "boost"), "rmse"])
-    assert "cannot be tested" not in found.verdict()
+        own = ((rows["truth"] - rows["prediction"]) ** 2).groupby(rows["fold"]).mean() ** 0.5
+        assert list(found.scores["rmse"][found.scores["method"] == method]) == pytest.approx(list(own))
+    curve = found.plot_sizes().lines[0].get_ydata()
+    assert curve[0] == pytest.approx(found.summary().loc[("d", "boost"), "rmse"])
+    assert "t-test decides" in found.verdict()
+
+
+def separated(counts, replicates):
+    """Samples of well separated classes, each measured `replicates` times."""
+    y = np.repeat(np.arange(len(counts)), np.multiply(counts, replicates))
+    features = np.random.default_rng(0).normal(size=(len(y), 3)) + 20 * np.eye(3)[y]
+    return features, y, np.arange(len(y)) // replicates
+
+
+@pytest.mark.parametrize(
+    ("counts", "replicates", "folds"),
+    [((4, 4), 3, 8), ((3, 3, 3), 2, 9), ((7, 5), 1, LeaveOneOut()), ((30, 3), 1, 5), ((20, 4, 3), 1, 5)],
+)
+def test_chance_scores_chance_and_perfect_scores_one_under_any_folds(counts, replicates, folds):
+    def own_kappa(model, X, y):
+        return metrics.cohen_kappa_score(y, model.predict(X))
+
+    chance = {"auc": 0.5, "roc_auc_ovo": 0.5, "balanced_accuracy": 1 / len(counts), "matthews_corrcoef": 0, "own": 0}
+    scorers = {name: name for name in chance} | {"own": own_kappa}
+    scorers["made"] = metrics.make_scorer(metrics.f1_score, average="macro")
+    methods = {name: DummyClassifier(strategy=name) for name in ("prior", "most_frequent")}
+    methods["perfect"] = KNeighborsClassifier(1)
+    data = separated(counts, replicates)[: 3 if replicates > 1 else 2]
+    with warnings.catch_warnings(action="ignore"):
+        means = compare(methods, {"d": data}, folds=folds, repeats=1, scoring=scorers).summary().loc["d"]
+    assert list(means.loc["perfect", list(scorers)]) == pytest.approx([1] * len(scorers))
+    for name in ("prior", "most_frequent"):
+        assert dict(means.loc[name, list(chance)]) == pytest.approx(chance)
+
+
+def test_rebalancing_is_said_and_can_be_turned_off():
+    data, options = {"d": (X[::5], Y[::5])}, {"folds": LeaveOneOut(), "scoring": "accuracy"}
+    assert compare(BAYES, data, **options).settings["tables with rebalanced training sets"] == "d"
+    exact = compare(BAYES, data, rebalance=False, **options).scores
+    assert list(exact["accuracy"]) == list(cross_validate(GaussianNB(), *data["d"], cv=LeaveOneOut())["test_score"])
+
+
+@pytest.mark.parametrize("name", ["roc_auc_ovo_weighted", "roc_auc_ovr_weighted", "neg_brier_score", "f1_weighted"])
+def test_named_scorers_need_no_model(name):
+    cv = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0)
+    data = X[20:, :2], Y[20:]
+    expected = cross_validate(GaussianNB(), *data, cv=cv, scoring=name)["test_score"]
+    assert np.allclose(compare(BAYES, {"d": data}, scoring=name, **QUICK).scores[name], expected)
+
+
+def test_every_source_of_chance_is_seeded_and_the_callers_is_kept():
+    rng = np.random.default_rng(0)
+    data = {"d": (pd.DataFrame({"town": rng.choice(list("abcdefghij"), 90)}), rng.integers(2, size=90))}
+    encoded = {"encoded": make_pipeline(TargetEncoder(), GaussianNB())}
+    jitter = FunctionTransformer(lambda X: X + np.random.normal(size=X.shape) * random.random())  # noqa: NPY002
+    methods = encoded | {"jittered": make_pipeline(TargetEncoder(), jitter, GaussianNB())}
+    state = random.getstate()
+    first, second = (list(compare(methods, data, **QUICK).scores["log_loss"]) for _ in range(2))
+    assert first == second and random.getstate() == state
+    with parallel_config("threading"):
+        assert list(compare(encoded, data, n_jobs=3, **QUICK).scores["log_loss"]) == first[:3]
+
+
+def test_a_failure_on_text_names_the_encoder():
+    data = {"d": (pd.DataFrame(X).add_prefix("x").assign(colour="red"), Y)}
+    methods = {"bare": GaussianNB(), "broken": RidgeClassifier(-1), "encoded": make_pipeline(Encoder(), GaussianNB())}
+    errors = compare(methods, data, **QUICK).failures.set_index("method")["error"]
+    assert errors.str.contains("Encoder").to_dict() == {"bare": True, "broken": False}
 
 
 def test_replicates_do_not_leak():
@@ -166,6 +238,8 @@ def test_scores_by_size_are_those_of_smaller_ensembles():
         ({"folds": {"other": 3}}, "no entry"),
         ({"folds": [([0], [150])]}, "from 0 to 149"),
         ({"folds": LeaveOneOut(), "repeats": 2}, "repeats applies"),
+        ({"rerun": "nobody"}, "rerun names 'nobody'"),
+        ({"datasets": {"d": (np.zeros((10_001, 1)), np.arange(10_001))}}, "10,001 classes"),
         ({"repeats": 0}, "repeats == 0"),
         ({"scoring": "rmse"}, "calls for classification"),
         ({"scoring": {"fold": "accuracy"}}, "cannot be called"),
@@ -189,13 +263,12 @@ def test_the_timed_fit_is_not_the_one_that_compiles(monkeypatch):
     assert list(compare({"m": Compiling()}, IRIS, **QUICK).scores["fit_time"]) == [1, 1, 1]
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
-def test_workers_get_one_thread_and_the_same_scores(backend):
-    def threads(model, X, y):
-        return max(
-            [getattr(model, "n_jobs", 1)] + [p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"]
-        )
+def threads(model, X, y):
+    return max([getattr(model, "n_jobs", 1)] + [p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"])
 
+
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
+def test_workers_get_one_thread_and_the_same_scores(backend):
     methods = {"tree": ExtraTreeClassifier(), "knn": KNeighborsClassifier(n_jobs=2), "broken": RidgeClassifier(-1)}
     before = threadpool_info()
     with parallel_config(backend):
@@ -229,6 +302,20 @@ def test_a_dask_study_survives_the_death_of_a_worker(tmp_path):
     ):
         found = compare({"tree": Fragile()}, data, results=tmp_path / "results")
     assert died.exists() and found.predictions.equals(compare({"tree": ExtraTreeClassifier()}, data).predictions)
+
+
+@pytest.mark.parametrize("n_jobs", [1, -1])
+def test_a_fit_on_dask_sends_nothing_back_to_the_cluster(n_jobs, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 1, "threads_per_worker": 3, "processes": False, "host": "127.0.0.1"}
+    options |= {"protocol": "tcp://", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(**options, local_directory=tmp_path) as cluster,
+        distributed.Client(cluster),
+        parallel_config("dask"),
+    ):
+        found = compare(BAYES, IRIS, scoring={"jobs": lambda *_: effective_n_jobs(None)}, n_jobs=n_jobs, **QUICK)
+    assert list(found.scores["jobs"]) == [1, 1, 1]
 
 
 def test_an_awkward_study_still_gives_a_report(tmp_path):

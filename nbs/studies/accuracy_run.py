@@ -85,7 +85,8 @@ def measure(method: Method, table: datasets.Dataset, seed: int, results: Path | 
     model = make_pipeline(*steps, method.build()) if steps else method.build()
     scoring = ["rmse"] if y.dtype.kind == "f" else ["accuracy", *["log_loss"] * hasattr(model, "predict_proba")]
     folds = datasets.reference_folds(table, [seed])
-    found = compare({"": model}, {"": (X, y)}, folds=folds, scoring=scoring, results=results, progress=False)
+    options = {"folds": folds, "rebalance": False, "scoring": scoring, "results": results, "progress": False}
+    found = compare({"": model}, {"": (X, y)}, **options)
     if len(found.failures):
         raise RuntimeError(found.failures.error[0])
     if "rmse" in scoring:

@@ -31,7 +31,7 @@ class Run:
 
     def compare(self, methods: Mapping[str, Any], tables: Mapping[str, Any], **options: Any) -> Comparison:
         "Cross-validate, by default once and for accuracy. Stored folds are not run again, and a failure is an error."
-        options = {"repeats": 1, "scoring": "accuracy", "progress": sys.stderr.isatty()} | options
+        options = {"repeats": 1, "scoring": "accuracy", "rebalance": False, "progress": sys.stderr.isatty()} | options
         found = compare(methods, tables, folds=self.folds, results=self.results / f"{self.paper}.sqlite", **options)
         if len(found.failures):
             raise RuntimeError(f"Some methods failed:\n{found.failures.to_string()}")
@@ -45,6 +45,8 @@ class Run:
 
 def errors(scores: pd.DataFrame, metric: str = "accuracy") -> pd.DataFrame:
     "One minus the mean of `metric`, in percent: data sets × methods."
+    if f"pooled_{metric}" in scores:
+        scores = scores.assign(**{metric: scores[f"pooled_{metric}"].fillna(scores[metric])})
     return 100 * (1 - scores.pivot_table(metric, "dataset", "method", sort=False))
 
 

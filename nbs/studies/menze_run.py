@@ -52,7 +52,7 @@ def nine_methods(run: Run) -> None:
     for name, scores in found.scores.groupby("dataset", sort=False):
         block = {"error": errors(scores).iloc[0], "one_minus_auc": errors(scores, "auc").iloc[0]}
         for metric in ["accuracy", "auc"]:
-            if (name, metric) not in found.pooled:  # A score that is pooled over folds cannot be tested.
+            if (name, metric) not in found.pooled:  # Only the folds' own scores are tested.
                 folds, ratio = fold_table(scores, metric), fold_ratio(scores)
                 standing = comparable_to_best(folds, test_train_ratio=ratio, higher_is_better=True)
                 block[f"comparable_{metric}"] = standing.table.comparable.astype(int)

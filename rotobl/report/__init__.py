@@ -16,10 +16,12 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 
-from .exhibits import Picture, TableExhibit, sections
-from .findings import Record
+from .exhibits import Picture, TableExhibit
+from .findings import Findings, Question, Record
+from .sections import sections
 from .typesetting import latex, latex_table, safe_csv
 from .verdict import verdict
+from .writing import INDEX, write_export, write_page
 
 # %% ../../nbs/report/index.ipynb #6eea2154
 _STYLE = """
@@ -39,7 +41,8 @@ th { font-weight: 500; overflow-wrap: break-word } th span { display: inline-blo
 tbody th span { width: max-content }
 thead th { border-bottom: 2px solid #8894a0; vertical-align: bottom }
 th:first-child { text-align: left; position: sticky; left: 0; background: #fff; padding-left: 0 }
-.best { font-weight: 700; background: #eef6fb }
+.best { font-weight: 700; background: #eef6fb } .tied { text-decoration: underline }
+.footer > * { border-top: 2px solid #8894a0 }
 summary { cursor: pointer; padding: .25rem 0; color: #005a8c } details[open] { margin-bottom: 1rem }
 dl { display: grid; grid-template-columns: fit-content(35%) 1fr; gap: .2rem 1rem; font-size: .9rem }
 dt { font-weight: 600 } dd { margin: 0 }
@@ -63,8 +66,10 @@ _PAGE = """<!doctype html>
       <thead><tr>{% for name in [cells.index.name] + cells.columns|list %}
         <th scope="col"><span>{{ name }}</span></th>{% endfor %}</tr></thead>
       {% for row in cells.itertuples(name=None) %}{% set i = loop.index0 %}
-        <tr><th scope="row"><span>{{ row[0] }}</span></th>{% for cell in row[1:] -%}
-          <td{% if exhibit.bold is not none and exhibit.bold.iat[i, loop.index0] %} class="best"{% endif %}>
+        <tr{% if loop.revindex == exhibit.n_footer %} class="footer"{% endif %}>
+        <th scope="row"><span>{{ row[0] }}</span></th>{% for cell in row[1:] -%}
+          {% set mark = exhibit.marks is not none and exhibit.marks.iat[i, loop.index0] %}
+          <td{% if mark %} class="{{ mark }}"{% endif %}>
           {{- cell }}</td>{% endfor %}</tr>
       {% endfor %}</table></div>
     {% endif %}</figure>
@@ -81,19 +86,19 @@ def _address(picture: Picture) -> str:
         return "data:image/svg+xml;base64," + base64.b64encode(picture.render("svg")).decode()
 
 
-def page(record: Record) -> str:
+def page(findings: Findings) -> str:
     "The report as HTML."
     template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(_PAGE)
-    return template.render(style=_STYLE, verdict=verdict(record), sections=sections(record), address=_address)
+    return template.render(style=_STYLE, verdict=verdict(findings), sections=sections(findings), address=_address)
 
 # %% ../../nbs/report/index.ipynb #1112fa30
-_INDEX = "rotobl.tex"
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
 \usepackage{booktabs,graphicx,iftex,parskip}
 \ifPDFTeX\usepackage[T1]{fontenc}\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}\fi
 \newcommand\fit[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}}
-\newcommand\exhibit[2]{\begin{minipage}{\linewidth}{\small #1\par}\medskip\fit{#2}\end{minipage}\bigskip}
+\newcommand\short[1]{\resizebox*{!}{\ifdim\totalheight>.9\textheight.9\textheight\else\totalheight\fi}{#1}}
+\newcommand\exhibit[2]{\begin{minipage}{\linewidth}{\small #1\par}\medskip\short{\fit{#2}}\end{minipage}\bigskip}
 \begin{document}\raggedright
 \section*{Comparison of methods}"""
 
@@ -101,24 +106,23 @@ _PREAMBLE = r"""\documentclass{article}
 def _exhibit_files(exhibit: TableExhibit | Picture) -> dict[str, bytes]:
     if isinstance(exhibit, Picture):
         return {f"{exhibit.name}.pdf": exhibit.render("pdf")}
-    # A spreadsheet would read the counts 1/2/3 as a date.
-    values = exhibit.values.replace("/", " | ", regex=True) if exhibit.name == "win-draw-loss" else exhibit.values
-    tabular = latex_table(exhibit.cells, exhibit.bold)
-    return {f"{exhibit.name}.tex": tabular.encode(), f"{exhibit.name}.csv": safe_csv(values, index=True)}
+    tabular = latex_table(exhibit.cells, exhibit.marks, exhibit.n_footer)
+    return {f"{exhibit.name}.tex": tabular.encode(), f"{exhibit.name}.csv": safe_csv(exhibit.values, index=True)}
 
 # %% ../../nbs/report/index.ipynb #99858513
-def paper(record: Record) -> Iterator[tuple[str, bytes]]:
+def paper(findings: Findings) -> Iterator[tuple[str, bytes]]:
     "The name and content of each file for a paper."
-    lines = [_PREAMBLE, *map(latex, verdict(record))]
-    for section in sections(record):
+    record = findings.record
+    lines = [_PREAMBLE, *map(latex, verdict(findings))]
+    for section in (section for section in sections(findings) if section.in_paper):
         if section.title:
-            lines.append(rf"\{'sub' * section.folded}section*{{{latex(section.title)}}}")
+            lines.append(rf"\subsection*{{{latex(section.title)}}}")
         lines += [latex(section.text), *(rf"\textbf{{{latex(term)}}}: {latex(text)}" for term, text in section.facts)]
         for exhibit in section.exhibits:
             yield from _exhibit_files(exhibit).items()
             command, suffix = ("input", "tex") if isinstance(exhibit, TableExhibit) else ("includegraphics", "pdf")
             lines.append(rf"\exhibit{{{latex(exhibit.caption)}}}{{\{command}{{{exhibit.name}.{suffix}}}}}")
-    yield _INDEX, "\n\n".join([*filter(None, lines), "\\end{document}\n"]).encode()
+    yield INDEX, "\n\n".join([*filter(None, lines), "\\end{document}\n"]).encode()
     yield "scores.csv", safe_csv(record.scores)
     yield "failures.csv", safe_csv(record.failures)
     yield "settings.csv", safe_csv(pd.DataFrame(record.settings.items(), columns=["setting", "value"]))
@@ -128,23 +132,49 @@ def paper(record: Record) -> Iterator[tuple[str, bytes]]:
 class Results(Record):
     "What a comparison measured (see `Record` for the fields), and ways to read it."
 
-    def verdict(self) -> str:
-        "Which method did best and whether the difference is real, one sentence to a line."
-        return "\n".join(verdict(self))
+    def verdict(self, *, control: str | None = None, metric: str | None = None, alpha: float = 0.05) -> str:
+        """How one method did against the others and whether the differences are real, one sentence to a line.
 
-    def report(self, path: str | PathLike[str]) -> Path:
-        "Write a self-contained HTML page to `path`, which is returned."
-        path, html = Path(path), page(self).encode()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(html)
+        Parameters
+        ----------
+        control : str
+            The method that the verdict is about, such as your own; by default, the best. Across many tables only its
+            pairs are tested, which takes fewer tables. Choose it without looking at the scores.
+        metric : str
+            The metric that decides; by default the first. A table that it does not suit is judged by its own first.
+        alpha : float
+            The chance of any false alarm that you accept.
+        """
+        return "\n".join(verdict(Findings(self, Question(control, metric, alpha))))
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        control: str | None = None,
+        metric: str | None = None,
+        alpha: float = 0.05,
+        rope: float = 0.01,
+    ) -> Path:
+        """Write a self-contained HTML page to `path`, which is returned.
+
+        The options are those of `verdict`, and `rope`: the largest difference in the metric that does not matter, for
+        the Bayesian test. For an error in the target's units, it is a share of the table's median error.
+        """
+        path = Path(path).expanduser()
+        write_page(path, page(Findings(self, Question(control, metric, alpha, rope))).encode())
         return path
 
-    def export(self, folder: str | PathLike[str]) -> Path:
-        "Write LaTeX and CSV tables, PDF figures and settings to `folder`, replacing only an earlier export's files."
-        folder, files = Path(folder), dict(paper(self))
-        if not (folder / _INDEX).exists() and (taken := [name for name in files if (folder / name).exists()]):
-            raise FileExistsError(f"{folder / taken[0]} is not from an earlier export. Choose another folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in sorted(files, key=lambda name: name != _INDEX):  # First, so that a broken-off export can be redone.
-            (folder / name).write_bytes(files[name])
+    def export(
+        self,
+        folder: str | PathLike[str],
+        *,
+        control: str | None = None,
+        metric: str | None = None,
+        alpha: float = 0.05,
+        rope: float = 0.01,
+    ) -> Path:
+        "Write a paper's tables and figures to `folder`, replacing only an earlier export. The options are `report`'s."
+        folder = Path(folder).expanduser()
+        write_export(folder, dict(paper(Findings(self, Question(control, metric, alpha, rope)))))
         return folder

@@ -89,8 +89,12 @@ def corrected_t_test(
         )
     if not 0 <= test_train_ratio < np.inf:
         raise ValueError(f"test_train_ratio must be test rows over training rows, not {test_train_ratio!r}.")
-    gaps = subtract(*merit(pd.DataFrame({"a": np.ravel(a), "b": np.ravel(b)}), True).to_numpy().T)
-    mean, df = float(gaps.mean()), len(gaps) - 1
+    scores = merit(pd.DataFrame({"a": np.ravel(a), "b": np.ravel(b)}), True).to_numpy()
+    gaps = subtract(*scores.T)
+    mean = float(gaps.mean())
+    if abs(mean) <= ROUND_OFF * np.abs(scores).mean():  # Gaps that cancel leave only round-off.
+        mean = 0.0
+    df = len(gaps) - 1
     if np.ptp(gaps) == 0:  # The same difference on every fold.
         return Difference(mean, 0.0, df, float(np.copysign(np.inf, mean)) if mean else 0.0, float(mean == 0))
     error = float(np.sqrt((1 / len(gaps) + test_train_ratio) * gaps.var(ddof=1)))

@@ -6,9 +6,11 @@
 __all__ = ['Comparison', 'compare']
 
 # %% ../../nbs/study/index.ipynb #2761761e
+import math
 import os
 import platform
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -17,7 +19,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone
 from sklearn.utils import check_random_state, check_scalar
 from tqdm import tqdm
 lazy from matplotlib.axes import Axes
@@ -25,11 +27,13 @@ lazy from matplotlib.axes import Axes
 from ..inputs.groups import parts
 from ..plotting import axes, colour, plain
 from ..report import Results
-from .fingerprint import fingerprint, library_version
-from .folds import CLASSIFICATION, REGRESSION, Fold, Problem, make_folds, make_problem
+from .fingerprint import fingerprint
+from .folds import Fold, Problem, make_folds, make_problem, rebalanced
+from .pooling import needs_pooling, score_columns
 from .results_file import Store
-from .scoring import Metric, Outcome, choose_metrics, needs_pooling, score_folds, unbiased_rmse
-from .trials import Trial, run_trials
+from .scoring import TASKS, Metric, Outcome, choose_metrics
+from .sources import stated_version
+from .trials import Trial, explain, run_trials, without_addresses
 
 # %% ../../nbs/study/index.ipynb #820a565c
 @dataclass(eq=False, repr=False)
@@ -41,10 +45,13 @@ class Comparison(Results):
     - `probabilities[dataset, method]` has a column per class, and the index of the same rows in `predictions`. It is
       kept when a metric reads probabilities, as the default ones do.
     - `by_size` has `dataset`, `method`, `repeat`, `fold`, `size` and `accuracy` or `rmse`, for the `sizes` asked for.
+      Where folds are small, `pooled_rmse` is that of the whole repeat.
+    - `reused` counts the folds that came from the results file.
     """
 
     probabilities: dict[tuple[str, str], pd.DataFrame] = field(default_factory=dict)
     by_size: pd.DataFrame = field(default_factory=pd.DataFrame)
+    reused: int = 0
 
     def plot_sizes(self, dataset: str | None = None, ax: Axes | None = None) -> Axes:
         "Draw each ensemble's mean score against its size on one table, by default the first."
@@ -52,22 +59,21 @@ class Comparison(Results):
         rows = self.by_size[self.by_size["dataset"] == dataset]
         if rows.empty:
             raise ValueError(f"There are no scores by size for {dataset!r}: give compare some ensembles and `sizes`.")
-        ax, metric = axes(ax), _STAGED[self.tasks[dataset]]
-        for k, (method, curve) in enumerate(rows.groupby("method", sort=False)):
-            ax.plot(curve.groupby("size")[metric].mean(), ".-", color=colour(k), label=plain(method))
+        ax = axes(ax)
+        metric = TASKS[self.tasks[dataset]].by_size
+        scores = rows.get(f"pooled_{metric}", rows[metric]).fillna(rows[metric])
+        for k, (method, curve) in enumerate(scores.groupby(rows["method"], sort=False)):
+            ax.plot(curve.groupby(rows["size"]).mean(), ".-", color=colour(k), label=plain(method))
         ax.set(xlabel="members", ylabel=metric, title=plain(dataset))
         ax.locator_params("x", integer=True)
         ax.legend()
         return ax
 
-
-_STAGED = {CLASSIFICATION: "accuracy", REGRESSION: "rmse"}
-
 # %% ../../nbs/study/index.ipynb #5f6d75b3
 def _task_of(estimator: Any) -> str | None:
     if not hasattr(estimator, "__sklearn_tags__"):
         return None
-    return CLASSIFICATION if is_classifier(estimator) else REGRESSION if is_regressor(estimator) else None
+    return next((name for name, task in TASKS.items() if task.is_done_by(estimator)), None)
 
 
 def _split(datasets: Mapping[str, Any], task: str | None, folds: Any, repeats: int, seed: int) -> _Tables:
@@ -84,6 +90,17 @@ def _split(datasets: Mapping[str, Any], task: str | None, folds: Any, repeats: i
     return tables
 
 
+def _rebalance(tables: _Tables, seed: int) -> list[str]:
+    "Rebalance the folds that need it, in place, and name their tables."
+    evened = []
+    for name, (table, folds) in tables.items():
+        before = sum(len(fold.train) for fold in folds)
+        folds[:] = rebalanced(table, folds, seed)
+        if sum(len(fold.train) for fold in folds) < before:
+            evened.append(name)
+    return evened
+
+
 _Tables = dict[str, tuple[Problem, list[Fold]]]
 
 # %% ../../nbs/study/index.ipynb #c6b4a822
@@ -95,6 +112,8 @@ class _Cell:
     method: str
     trial: Trial
     folds: list[Fold]
+    metrics: dict[str, Metric]
+    pools: bool  # Whether the table's folds call for pooling
     error: str | None = None
     outcomes: dict[tuple[int, int], Outcome] = field(default_factory=dict)  # By repeat and fold
     keys: dict[tuple[int, int], bytes] = field(default_factory=dict)
@@ -108,26 +127,36 @@ def _plan(
         suited = {name: metric for name, metric in metrics.items() if metric.task in (None, table.task)}
         if not suited:
             raise ValueError(f"Data set {dataset!r} calls for {table.task}, which none of {list(metrics)} scores.")
+        pools = needs_pooling(table, folds)
+        scorers = {name: metric.scorer for name, metric in suited.items() if metric.scorer}
+        needs_support = any("probability" in metric.reads or (metric.scorer and pools) for metric in suited.values())
+        needs_support &= table.classes is not None
         for method, given in estimators.items():
             estimator = given.get(table.task) if isinstance(given, Mapping) else given
-            cells.append(_Cell(dataset, method, Trial(clone(estimator, safe=False), table, suited, sizes, seed), folds))
+            trial = Trial(clone(estimator, safe=False), table, scorers, needs_support, sizes, seed)
+            cells.append(_Cell(dataset, method, trial, folds, suited, pools))
             if estimator is None or _task_of(estimator) not in (None, table.task):
                 cells[-1].error = f"This table's target calls for {table.task}, which the method does not do."
     return cells
 
 # %% ../../nbs/study/index.ipynb #14437197
-def _recall(cells: list[_Cell], tables: _Tables, store: Store) -> None:
+_PROCEDURE = 2  # Raise this when a fold is fitted or seeded in another way.
+
+
+def _recall(cells: list[_Cell], tables: _Tables, store: Store, rerun: Sequence[str]) -> None:
     splits = {}
     for dataset, (table, folds) in tables.items():
         content = fingerprint([table.X, table.y, table.groups, table.task])
         splits[dataset] = {fold[:2]: fingerprint([content, *fold]) for fold in folds}
     for cell in cells:
         trial = cell.trial
-        method = fingerprint([trial.estimator, trial.seed, trial.scorers, trial.needs_support, trial.sizes])
+        method = fingerprint([_PROCEDURE, trial.estimator, trial.seed, trial.scorers, trial.needs_support, trial.sizes])
         for place, split in splits[cell.dataset].items():
             cell.keys[place] = key = split[:16] + method[:16]
-            if outcome := store.get(key):
+            if cell.method not in rerun and not cell.error and (outcome := store.get(key)):
                 cell.outcomes[place] = outcome
+    if rerun and store.writable:  # At once, so that a run that is broken off leaves no mixture of old and new.
+        store.forget(key for cell in cells if cell.method in rerun for key in cell.keys.values())
 
 # %% ../../nbs/study/index.ipynb #742287bd
 def _run(cells: list[_Cell], store: Store | None, n_jobs: int | None, progress: bool) -> None:
@@ -136,6 +165,10 @@ def _run(cells: list[_Cell], store: Store | None, n_jobs: int | None, progress: 
     cells = [cell for cell in cells if len(cell.outcomes) < len(cell.folds)]
     work = [(cell.trial, [fold for fold in cell.folds if fold[:2] not in cell.outcomes]) for cell in cells]
     stored = total - sum(len(folds) for _, folds in work)
+    if store and progress:
+        print(f"Reused {stored} of {total} folds from {store.path.name}.", file=sys.stderr)
+    if store and work and not store.writable:
+        warnings.warn(f"{store.path} is read-only, so {total - stored} new folds will not be stored.", stacklevel=3)
     pause = 0.1 if sys.stderr and sys.stderr.isatty() else 2  # Spare logs and notebooks.
     bar = tqdm(total=total, initial=stored, unit="fit", disable=not progress, delay=1, mininterval=pause, miniters=1)
     with bar, closing(run_trials(work, n_jobs)) as finished:
@@ -145,23 +178,22 @@ def _run(cells: list[_Cell], store: Store | None, n_jobs: int | None, progress: 
                 bar.update(0 if cell.error else len(cell.folds) - len(cell.outcomes))
                 cell.error = cell.error or outcome
                 continue
-            if store:
+            if store and store.writable:
                 store.put(cell.keys[fold[:2]], cell.dataset, cell.method, fold, outcome)
             cell.outcomes[fold[:2]] = outcome
             bar.set_postfix_str(str(cell.dataset), refresh=False)
             bar.update(0 if cell.error else 1)
 
 # %% ../../nbs/study/index.ipynb #c6976c2a
-def _scores(cell: _Cell, outcomes: list[Outcome], pooled: set[tuple[str, str]]) -> pd.DataFrame:
+def _scores(cell: _Cell, outcomes: list[Outcome]) -> pd.DataFrame:
     rows = [
         (cell.dataset, cell.method, *fold[:2], len(fold.train), len(fold.test), *outcome[:2])
         for fold, outcome in zip(cell.folds, outcomes, strict=True)
     ]
-    scores = {
-        name: score_folds(name, metric, cell.trial.table, cell.folds, outcomes, (cell.dataset, name) in pooled)
-        for name, metric in cell.trial.metrics.items()
-    }
-    return pd.DataFrame(dict(zip(_SCORES, zip(*rows, strict=True), strict=True)) | scores)
+    columns = dict(zip(_SCORES, map(list, zip(*rows, strict=True)), strict=True))
+    for name, metric in cell.metrics.items():
+        columns |= score_columns(name, metric, cell.trial.table, cell.folds, outcomes, cell.pools)
+    return pd.DataFrame(columns)
 
 
 _PLACE = ["dataset", "method", "repeat", "fold"]
@@ -180,32 +212,63 @@ def _predictions(cell: _Cell, outcomes: list[Outcome]) -> pd.DataFrame:
 
 
 def _stages(cell: _Cell) -> pd.DataFrame:
-    folds, metric = {fold[:2]: fold for fold in cell.folds}, _STAGED[cell.trial.table.task]
-    rows = [(cell.dataset, cell.method, *place, *stage) for place in folds for stage in cell.outcomes[place].by_size]
-    stages = pd.DataFrame(rows, columns=[*_PLACE, "size", metric])
-    for _, own in stages.groupby("size") if metric == "rmse" else []:
-        places = zip(own["repeat"], own["fold"], strict=True)
-        stages.loc[own.index, metric] = unbiased_rmse(own[metric], [folds[place] for place in places])
-    return stages
-
-
-def _stack(blocks: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    return pd.concat(blocks, ignore_index=True).reindex(columns=columns) if blocks else pd.DataFrame(columns=columns)
+    metric = TASKS[cell.trial.table.task].by_size
+    rows = [
+        (cell.dataset, cell.method, *fold[:2], *stage, len(fold.test))
+        for fold in cell.folds
+        for stage in cell.outcomes[fold[:2]].by_size
+    ]
+    stages = pd.DataFrame(rows, columns=[*_PLACE, "size", metric, "n_test"])
+    if metric == "rmse" and cell.pools:
+        squares = stages.assign(total=stages["rmse"] ** 2 * stages["n_test"])
+        sums = squares.groupby(["repeat", "size"])[["total", "n_test"]].transform("sum")
+        stages["pooled_rmse"] = np.sqrt(sums["total"] / sums["n_test"])
+    return stages.drop(columns="n_test")
 
 # %% ../../nbs/study/index.ipynb #51582af3
+def _stack(blocks: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    "The blocks as one table that begins with `columns`."
+    if not blocks:
+        return pd.DataFrame(columns=columns)
+    table = pd.concat(blocks, ignore_index=True)
+    return table.reindex(columns=list(dict.fromkeys([*columns, *table.columns])))
+
+
+def _sizes(tables: _Tables) -> pd.DataFrame:
+    sizes = {
+        name: {
+            "rows": len(table.y),
+            "columns": math.prod(table.X.shape[1:]),
+            "classes": None if table.classes is None else len(table.classes),
+            "groups": None if table.groups is None else len(pd.unique(table.groups)),
+        }
+        for name, (table, _) in tables.items()
+    }
+    return pd.DataFrame(list(sizes.values()), list(sizes), dtype="Int64").dropna(axis=1, how="all")
+
+# %% ../../nbs/study/index.ipynb #34bf3106
 def _gather(cells: list[_Cell], tables: _Tables, metrics: dict[str, Metric], settings: dict[str, str]) -> Comparison:
     tasks = {dataset: table.task for dataset, (table, _) in tables.items()}
     used = {name: metric for name, metric in metrics.items() if metric.task in (None, *tasks.values())}
-    sparse = [dataset for dataset in tables if needs_pooling(*tables[dataset])]
-    pooled = {(d, name) for d in sparse for name, metric in used.items() if metric.pools and metric.task == tasks[d]}
-    scores, predictions, by_size, probabilities, n_rows = [], [], [], {}, 0
+    scores, predictions, by_size = [], [], []
+    probabilities = {}
+    pooled = set()
+    n_rows = 0
     for cell in (cell for cell in cells if not cell.error):
-        pair, outcomes = (cell.dataset, cell.method), [cell.outcomes[fold[:2]] for fold in cell.folds]
-        scores.append(_scores(cell, outcomes, pooled))
+        outcomes = [cell.outcomes[fold[:2]] for fold in cell.folds]
+        try:
+            scores.append(_scores(cell, outcomes))
+        except ValueError as error:  # Such as a metric for two classes on a table of three
+            cell.error = explain(error, cell.trial.table)
+            continue
+        pooled |= {(cell.dataset, name) for name in used if f"pooled_{name}" in scores[-1]}
         predictions.append(_predictions(cell, outcomes))
-        rows = range(n_rows, n_rows := n_rows + len(predictions[-1]))
+        rows = range(n_rows, n_rows + len(predictions[-1]))
+        n_rows = rows.stop
         if len(given := [o.probability for o in outcomes if o.probability is not None]) == len(outcomes):
-            probabilities[pair] = pd.DataFrame(np.concatenate(given), rows, cell.trial.table.classes)
+            probabilities[cell.dataset, cell.method] = pd.DataFrame(
+                np.concatenate(given), rows, cell.trial.table.classes
+            )
         if any(outcome.by_size for outcome in outcomes):
             by_size.append(_stages(cell))
     return Comparison(
@@ -216,15 +279,16 @@ def _gather(cells: list[_Cell], tables: _Tables, metrics: dict[str, Metric], set
         metrics={name: metric.higher_is_better for name, metric in used.items()},
         tasks=tasks,
         settings=settings,
+        datasets=_sizes(tables),
         probabilities=probabilities,
-        by_size=_stack(by_size, [*_PLACE, "size", *(_STAGED[task] for task in _STAGED if task in tasks.values())]),
+        by_size=_stack(by_size, [*_PLACE, "size", *(TASKS[task].by_size for task in TASKS if task in tasks.values())]),
     )
 
 
 _FAILURES = ["dataset", "method", "error"]
 
-# %% ../../nbs/study/index.ipynb #34bf3106
-def _settings(estimators: Mapping[str, Any], tables: _Tables, seed: int) -> dict[str, str]:
+# %% ../../nbs/study/index.ipynb #880e4101
+def _settings(estimators: Mapping[str, Any], tables: _Tables, evened: list[str], seed: int) -> dict[str, str]:
     "What a reader needs to run the study again."
 
     def each(values: list[Any]) -> str:
@@ -232,19 +296,23 @@ def _settings(estimators: Mapping[str, Any], tables: _Tables, seed: int) -> dict
 
     modules = ["rotobl", "sklearn", "numpy", "scipy", "pandas", "numba"]
     libraries = dict.fromkeys(modules + [type(part).__module__.partition(".")[0] for part in parts(dict(estimators))])
-    versions = [f"{name} {version}" for name in libraries if (version := library_version(name))]
+    versions = [f"{name} {version}" for name in libraries if (version := stated_version(name))]
     grouped = [name for name, (table, _) in tables.items() if table.groups is not None]
     return {
         "folds": each([1 + max(fold.fold for fold in folds) for _, folds in tables.values()]),
         "repeats": each([1 + folds[-1].repeat for _, folds in tables.values()]),
         **({"tables with groups": each(list(map(str, grouped)))} if grouped else {}),
+        **({"tables with rebalanced training sets": each(list(map(str, evened)))} if evened else {}),
         "seed": str(seed),
         "versions": ", ".join([f"Python {platform.python_version()}", *versions]),
-        **{f"method: {name}": " ".join(repr(estimator).split()) for name, estimator in estimators.items()},
+        **{
+            f"method: {name}": without_addresses(" ".join(repr(estimator).split()))
+            for name, estimator in estimators.items()
+        },
     }
 
 # %% ../../nbs/study/index.ipynb #0b956d68
-def _check_call(estimators: Any, datasets: Any, metrics: dict[str, Metric]) -> None:
+def _check_call(estimators: Any, datasets: Any, metrics: dict[str, Metric], rerun: Sequence[str]) -> None:
     for name, value in {"estimators": estimators, "datasets": datasets}.items():
         if not isinstance(value, Mapping) or not value:
             raise ValueError(f"{name} must be a dict by name, with at least one entry.")
@@ -252,7 +320,10 @@ def _check_call(estimators: Any, datasets: Any, metrics: dict[str, Metric]) -> N
         for estimator in given.values() if isinstance(given, Mapping) else [given]:
             if isinstance(estimator, type) or not hasattr(estimator, "fit"):
                 raise ValueError(f"Method {name!r} must be an estimator such as SVC(), not {estimator!r}.")
-    if taken := set(metrics) & set(_SCORES):
+    if unknown := [name for name in rerun if name not in estimators]:
+        raise ValueError(f"rerun names {unknown[0]!r}, but the methods are {list(estimators)}.")
+    added = {f"{kind}_{name}" for name in metrics for kind in ("pooled", "jackknife")}
+    if taken := set(metrics) & {*_SCORES, *added}:
         raise ValueError(f"A metric cannot be called {taken.pop()!r}, which names another column of the scores.")
 
 
@@ -272,9 +343,11 @@ def compare(
     *,
     folds: Any = 10,
     repeats: int | None = None,
+    rebalance: bool = True,
     scoring: Any = None,
     sizes: Sequence[int] = (),
     results: str | os.PathLike[str] | None = None,
+    rerun: str | Sequence[str] = (),
     n_jobs: int | None = None,
     random_state: Any = 0,
     progress: bool = True,
@@ -292,33 +365,44 @@ def compare(
         A count gives shuffled folds that are stratified by class and keep groups whole.
     repeats : int, default 3
         How many times a count of folds is drawn.
+    rebalance : bool
+        Where a test fold lacks the commonest class, as in leave-one-out, whether to give every training set the same
+        class counts by leaving out a few rows. Otherwise a model that ignores `X` scores far below chance there.
     scoring : str, scorer, or a list or dict of these
         By default `accuracy`, `auc` and `log_loss`, or `rmse` and `r2`. Any scikit-learn scorer will do.
     sizes : sequence of int
         Ensemble sizes to score from each fit, through `staged_predict`.
     results : path
-        A file that stores each fold as it finishes. Folds already there are not run again.
+        A file that stores each fold as it finishes. A stored fold is reused if its method's code and settings, its
+        table and its split are unchanged.
+    rerun : str or list of str
+        Methods to fit again, whatever the results file holds.
     n_jobs : int
         How many folds run at once, on joblib's active backend; -1 is every core.
     random_state : int, RandomState or None
         Seeds the folds, and every estimator whose own `random_state` is None.
     progress : bool
-        Whether a study of more than a second shows a bar, and failures are announced, on standard error.
+        Whether a study of more than a second shows a bar, and reuse and failures are announced, on standard error.
     """
     metrics = choose_metrics(scoring)
-    _check_call(estimators, datasets, metrics)
+    rerun = [rerun] if isinstance(rerun, str) else list(rerun)
+    _check_call(estimators, datasets, metrics, rerun)
     sizes = sorted({int(check_scalar(size, "sizes", Integral, min_val=1)) for size in sizes})
     seed = int(random_state if isinstance(random_state, Integral) else check_random_state(random_state).randint(2**31))
     check_scalar(seed, "random_state", Integral, min_val=0, max_val=2**32 - 1)
     tasks = {_task_of(estimator) for estimator in estimators.values()}
     task = tasks.pop() if len(tasks) == 1 else None
     tables = _split(datasets, task, _folds_by_table(folds, repeats, datasets), repeats or 3, seed)
+    evened = _rebalance(tables, seed) if rebalance else []
     cells = _plan(estimators, tables, metrics, sizes, seed)
     with ExitStack() as stack:
         if store := None if results is None else stack.enter_context(closing(Store(results))):
-            _recall(cells, tables, store)
+            _recall(cells, tables, store, rerun)
+        reused = sum(len(cell.outcomes) for cell in cells)
         _run(cells, store, n_jobs, progress)
+    comparison = _gather(cells, tables, metrics, _settings(estimators, tables, evened, seed))
+    comparison.reused = reused
     for cell in cells:
         if cell.error and progress:
             print(f"{cell.method} failed on {cell.dataset}: {cell.error.splitlines()[0]}", file=sys.stderr)
-    return _gather(cells, tables, metrics, _settings(estimators, tables, seed))
+    return comparison
