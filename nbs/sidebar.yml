@@ -59,6 +59,12 @@ website:
       - section: "Spectra"
         contents:
           - spectra/index.ipynb
+          - spectra/segments.ipynb
+          - spectra/filters.ipynb
+          - spectra/resampling.ipynb
+          - spectra/estimator.ipynb
+          - spectra/preprocessing.ipynb
+          - spectra/transfer.ipynb
       - section: "Trust"
         contents:
           - trust/index.ipynb
