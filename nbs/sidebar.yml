@@ -42,6 +42,7 @@ website:
           - inputs/embedding.ipynb
           - inputs/groups.ipynb
           - inputs/channels.ipynb
+          - inputs/samples.ipynb
           - inputs/replicates.ipynb
       - section: "C4.5"
         contents:
@@ -52,6 +53,7 @@ website:
       - section: "Rivals"
         contents:
           - baselines/index.ipynb
+          - baselines/pls.ipynb
           - baselines/ensemble.ipynb
           - baselines/bagging.ipynb
           - baselines/boosting.ipynb
@@ -69,7 +71,13 @@ website:
         contents:
           - trust/index.ipynb
           - trust/conformal.ipynb
+          - trust/wild.ipynb
           - trust/novelty.ipynb
+          - trust/membership.ipynb
+          - trust/analytes.ipynb
+          - trust/calibration.ipynb
+          - trust/correction.ipynb
+          - trust/instruments.ipynb
       - section: "Saved models"
         contents:
           - storage/index.ipynb
@@ -77,6 +85,7 @@ website:
           - storage/fields.ipynb
           - storage/estimators.ipynb
           - storage/forests.ipynb
+          - storage/spectra.ipynb
           - storage/laboratory.ipynb
       - section: "Files"
         contents:
@@ -140,6 +149,9 @@ website:
           - report/exhibits.ipynb
           - report/sections.ipynb
           - report/writing.ipynb
+          - report/figures.ipynb
+          - report/review.ipynb
+          - report/validation.ipynb
       - section: "Command line"
         contents:
           - cli/index.ipynb

@@ -20,6 +20,8 @@ _HOMES = {
     "ObliqueForestRegressor": "oblique_forest",
     "C45Classifier": "c45",
     "compare": "study",
+    "calibrate": "report.validation",
+    "validate": "report.validation",
     "read_table": "files",
     "save": "storage",
     "load": "storage",
@@ -31,6 +33,8 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot see through `__
     from rotobl.files import read_table as read_table
     from rotobl.oblique_forest import ObliqueForestClassifier as ObliqueForestClassifier
     from rotobl.oblique_forest import ObliqueForestRegressor as ObliqueForestRegressor
+    from rotobl.report.validation import calibrate as calibrate
+    from rotobl.report.validation import validate as validate
     from rotobl.rotation_forest import RotationForestClassifier as RotationForestClassifier
     from rotobl.rotation_forest import RotationForestRegressor as RotationForestRegressor
     from rotobl.storage import load as load

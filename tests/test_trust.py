@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from rotobl import generators
+from rotobl.baselines import PLSClassifier, PLSRegressor
 from rotobl.inputs.groups import fit_with_groups
 from rotobl.spectra import Spectra
 from rotobl.trust import Conformal, Novelty
@@ -24,7 +25,14 @@ X, Y = generators.spectra(20, 40, replicates=3, regression=True, random_state=0)
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "estimator",
-    [Spectra(), Novelty(folds=2), Conformal(Ridge(), 0.5, folds=2), Conformal(LogisticRegression(), 0.5, folds=2)],
+    [
+        Spectra(),
+        PLSRegressor(),
+        PLSClassifier(),
+        Novelty(folds=2),
+        Conformal(Ridge(), 0.5, folds=2),
+        Conformal(LogisticRegression(), 0.5, folds=2),
+    ],
     ids=str,
 )
 def test_scikit_learns_checks(estimator):
@@ -46,8 +54,9 @@ def test_numeric_column_labels_are_kept_and_checked():
     frame = X.rename(columns=float)
     step = Spectra().fit(frame)
     assert step.transform(frame).columns.equals(frame.columns)
-    with pytest.raises(ValueError, match="column names"):
-        step.transform(frame.iloc[:, ::-1])
+    np.testing.assert_allclose(step.transform(frame.iloc[:, ::-1]), step.transform(frame))
+    with pytest.raises(ValueError, match="lack part of the range"):
+        step.transform(frame.iloc[:, 5:])
 
 
 def test_the_interval_is_the_right_rank_of_the_errors():
@@ -59,8 +68,8 @@ def test_a_class_that_a_fold_lacks_counts_as_a_miss():
     labels = np.array(["a"] + ["b"] * 9 + ["c"] * 9)
     codes = pd.factorize(labels)[0][:, None]
     tree = DecisionTreeClassifier()
-    assert Conformal(tree, 0.9).fit(codes, labels).predict_set([[2]]).tolist() == [[False, False, True]]
-    assert Conformal(tree, 0.95).fit(codes, labels).predict_set([[2]]).all()
+    assert Conformal(tree, 0.9).fit(codes, labels, range(19)).predict_set([[2]]).tolist() == [[False, False, True]]
+    assert Conformal(tree, 0.95).fit(codes, labels, range(19)).predict_set([[2]]).all()
 
 
 @pytest.mark.parametrize(("last", "limit"), [(Conformal(Ridge(1e-3)), "limit_"), (Novelty(), "limits_")])
@@ -68,7 +77,7 @@ def test_groups_arrive_through_a_pipeline(last, limit):
     direct = getattr(last.fit(Spectra().fit_transform(X), Y, groups=X.index), limit)
     piped = fit_with_groups(make_pipeline(Spectra(), last), X, Y, X.index)
     np.testing.assert_allclose(getattr(piped[-1], limit), direct)
-    assert not np.allclose(getattr(last.fit(Spectra().fit_transform(X), Y), limit), direct)
+    assert not np.allclose(getattr(last.fit(Spectra().fit_transform(X), Y, groups=range(60)), limit), direct)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +89,7 @@ def test_groups_arrive_through_a_pipeline(last, limit):
         (lambda: Novelty().fit(X, groups=np.zeros(60)), "one group"),
         (lambda: Novelty().fit(X, groups=[1, 2]), "inconsistent"),
         (lambda: Spectra(window=4).fit(X), "odd window"),
-        (lambda: Spectra().fit(X.assign(site="a")), "'site'"),
+        (lambda: Spectra().fit(pd.DataFrame({"site": ["a"]})), "no numeric column"),
     ],
 )
 def test_misuse_is_named(fit, message):

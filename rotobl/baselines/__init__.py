@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['PUBLISHED_ROTATION', 'PUBLISHED_OBLIQUE', 'kuncheva_methods', 'Tuned', 'menze_methods', 'AdaBoostM1Classifier',
-           'BaggedC45Classifier', 'DecorateClassifier', 'LogitBoostClassifier', 'RandomForestClassifier']
+           'BaggedC45Classifier', 'DecorateClassifier', 'LogitBoostClassifier', 'PLSClassifier', 'PLSRegressor',
+           'RandomForestClassifier']
 
 # %% ../../nbs/baselines/index.ipynb #d3aafd0f
 from typing import Any, Self
@@ -22,6 +23,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .bagging import BaggedC45Classifier, RandomForestClassifier
 from .boosting import AdaBoostM1Classifier, LogitBoostClassifier
 from .decorate import DecorateClassifier
+from .pls import PLSClassifier, PLSRegressor  # noqa: F401, RUF100
 from ..c45 import C45Classifier
 from ..engine.arrays import Array
 from ..inputs import Encoder
@@ -34,6 +36,8 @@ _all_ = [
     "BaggedC45Classifier",
     "DecorateClassifier",
     "LogitBoostClassifier",
+    "PLSClassifier",
+    "PLSRegressor",
     "RandomForestClassifier",
 ]
 

@@ -6,6 +6,10 @@
 __all__ = ['Spectra', 'Transfer', 'align', 'savitzky_golay', 'snv']
 
 # %% ../../nbs/spectra/index.ipynb #f60e3945
+# ruff: noqa: F401, RUF100
+from .filters import savitzky_golay, snv
 from .preprocessing import Spectra
+from .resampling import align
+from .transfer import Transfer
 
 _all_ = ["Spectra", "Transfer", "align", "savitzky_golay", "snv"]

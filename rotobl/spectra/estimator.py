@@ -62,6 +62,10 @@ class SpectralEstimator(TableEstimator):
         indicators = [one_hot(np.nan_to_num(codes[:, j], nan=n), np.arange(n + 1)) for j, n in enumerate(levels) if n]
         return np.hstack([numbers, *indicators])
 
+    def _is_blank(self, Z: Array) -> Array:
+        "Whether each row of the matrix `Z` has a spectrum with too many gaps to fill."
+        return np.asarray(np.isnan(Z[:, self._matrix_channels()[:1]]).any(axis=1))
+
     def _matrix_channels(self) -> Array:
         "The positions of the channels in `_matrix`."
         return np.asarray(np.cumsum(self.schema_.n_levels == 0)[self.channels_] - 1)
@@ -69,7 +73,7 @@ class SpectralEstimator(TableEstimator):
     def _matrix_names(self) -> Array:
         "The name of the column that each column of `_matrix` comes from."
         names, levels = np.array(self.schema_.names, object), self.schema_.n_levels
-        return np.r_[names[levels == 0], np.repeat(names[levels > 0], levels[levels > 0] + 1)]
+        return np.concatenate([names[levels == 0], np.repeat(names[levels > 0], levels[levels > 0] + 1)])
 
     def _scales(self, Z: Array, scale: bool | str = "auto") -> Array:
         "What to divide each column of the matrix `Z` by. Channels share a unit, so with 'auto' they share a scale."

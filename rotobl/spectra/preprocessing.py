@@ -105,6 +105,7 @@ class Spectra(OneToOneFeatureMixin, TransformerMixin, SpectralEstimator):
     cuts_ : the positions among them of those that follow a gap or a join. No filter runs across a cut.
     """
 
+    cuts_: Array
     _parameter_constraints: ClassVar = {
         "scatter": [StrOptions(set(SCATTER_DEGREES)), None],
         "baseline": [StrOptions(filters.BASELINE_METHODS), "boolean", None],
@@ -179,7 +180,7 @@ class Spectra(OneToOneFeatureMixin, TransformerMixin, SpectralEstimator):
         declared = np.searchsorted(self.wavelengths_, np.array([] if self.joins is None else self.joins, float))
         between_regions = np.flatnonzero(np.diff(np.flatnonzero(kept)) > 1) + 1
         cuts = np.unique(np.r_[find_gaps(self.wavelengths_), between_regions, declared])
-        self.cuts_: Array = cuts[(cuts > 0) & (cuts < kept.sum())]
+        self.cuts_ = cuts[(cuts > 0) & (cuts < kept.sum())]
 
     def _kept(self) -> Array:
         return np.setdiff1d(np.arange(self.n_features_in_), self.dropped_)

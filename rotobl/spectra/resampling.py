@@ -32,8 +32,9 @@ def _check_covered(given: Array, wanted: Array) -> None:
     is_near = np.minimum(above, below) <= steps * (1 + 1e-6)
     if len(lacking := wanted[~is_near & (above + below > WIDEST_HOLE * steps)]):
         raise ValueError(
-            f"The spectra lack part of the range that the model needs: no column covers {len(lacking)} wavelength(s) "
-            f"from {lacking[0]:g} to {lacking[-1]:g}. They have {len(given)} channels from {given[0]:g} to {given[-1]:g}."
+            f"The spectra lack part of the range that the model needs: no column covers {len(lacking)} "
+            f"wavelength(s) from {lacking[0]:g} to {lacking[-1]:g}. "
+            f"They have {len(given)} channels from {given[0]:g} to {given[-1]:g}."
         )
 
 # %% ../../nbs/spectra/resampling.ipynb #8bda65c2
@@ -62,7 +63,7 @@ def as_numbers(frame: pd.DataFrame) -> Array:
     "The cells of `frame` as floats, with NaN for any that is not a finite number."
     is_plain = np.array([isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes], bool)
     values = np.empty(frame.shape)
-    values[:, is_plain] = frame.loc[:, is_plain]
+    values[:, is_plain] = frame.iloc[:, np.flatnonzero(is_plain)].to_numpy(float)
     for j in np.flatnonzero(~is_plain):
         values[:, j] = pd.to_numeric(frame.iloc[:, j].astype(str), errors="coerce")
     return np.where(np.isfinite(values), values, np.nan)

@@ -27,18 +27,22 @@ def _windows(spectra: Array, reach: int) -> Array:
     return sliding_window_view(padded, 2 * reach + 1, axis=1)
 
 
-def _fit_windows(new: Array, difference: Array, reach: int, penalty: float) -> tuple[Array, Array]:
+def _fit_windows(new: Array, difference: Array, reach: int, penalty: float, smooths: bool) -> tuple[Array, Array]:
     "The weights (channels × window) and offsets that predict `difference` from the windows of `new`."
     centre = new.mean(axis=0, keepdims=True)
     windows = _windows(new - centre, reach).transpose(1, 0, 2)
-    targets = (difference - difference.mean(axis=0)).T[:, :, None]
+    start = np.zeros(2 * reach + 1)
+    if smooths:
+        start += 1 / len(start)
+        start[reach] -= 1
+    targets = ((difference - difference.mean(axis=0)).T - windows @ start)[:, :, None]
     weights = np.zeros((new.shape[1], 2 * reach + 1))
     for part in blocks(len(weights), weights.shape[1] * max(len(new), weights.shape[1])):
         transposed = windows[part].transpose(0, 2, 1)
         products = transposed @ windows[part]
         size = np.trace(products, axis1=1, axis2=2)[:, None, None]
         ridge = np.where(size > 0, penalty * size, 1) * np.eye(weights.shape[1])
-        weights[part] = np.linalg.solve(products + ridge, transposed @ targets[part])[:, :, 0]
+        weights[part] = start + np.linalg.solve(products + ridge, transposed @ targets[part])[:, :, 0]
     return weights, difference.mean(axis=0) - (_windows(centre, reach)[0] * weights).sum(axis=1)
 
 
@@ -48,28 +52,28 @@ def _apply_windows(spectra: Array, weights: Array, offsets: Array) -> Array:
 
 # %% ../../nbs/spectra/transfer.ipynb #61bdaeb1
 REACHES = (0, 1, 2, 4, 8)
-PENALTIES = (1e3, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)  # As shares of the window's total variance
-MOST_FOLDS = 10
+PENALTIES = (1e3, 1, 1e-1, 1e-2, 1e-3, 1e-5)  # As shares of the window's total variance
+MOST_FOLDS = 5
 FEWEST_STANDARDS = 3
 
+type Setting = tuple[int, float, bool]  # The reach, the penalty, and whether to start from the window's mean
 
-def _held_out_map(new: Array, master: Array, fold: Array, reach: int, penalty: float) -> Array:
+
+def _held_out_map(new: Array, master: Array, fold: Array, setting: Setting) -> Array:
     "Each standard, mapped by what the standards of the other folds teach."
     mapped = np.empty_like(new)
     for k in np.unique(fold):
         others = fold != k
-        mapped[~others] = _apply_windows(
-            new[~others], *_fit_windows(new[others], (master - new)[others], reach, penalty)
-        )
+        mapped[~others] = _apply_windows(new[~others], *_fit_windows(new[others], (master - new)[others], *setting))
     return mapped
 
 
-def _best_setting(new: Array, master: Array, fold: Array) -> tuple[int, float]:
-    def loss(setting: tuple[int, float]) -> float:
-        error = _held_out_map(new, master, fold, *setting) - master
+def _best_setting(new: Array, master: Array, fold: Array) -> Setting:
+    def loss(setting: Setting) -> float:
+        error = _held_out_map(new, master, fold, setting) - master
         return float(np.sum(np.diff(error) ** 2))
 
-    return min(product(REACHES, PENALTIES), key=loss)
+    return min(product(REACHES, PENALTIES, [False, True]), key=loss)
 
 # %% ../../nbs/spectra/transfer.ipynb #461a7229
 class Transfer(OneToOneFeatureMixin, TransformerMixin, SpectralEstimator):
@@ -84,7 +88,7 @@ class Transfer(OneToOneFeatureMixin, TransformerMixin, SpectralEstimator):
     """
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        "Learn from standards: `X` on the new instrument, and `y` the same rows on the master. `groups` marks replicates."
+        "Learn from standards: `X` on the new instrument, `y` the same on the master. `groups` marks replicates."
         self.fit_held_out(X, y, groups)
         return self
 
@@ -102,7 +106,7 @@ class Transfer(OneToOneFeatureMixin, TransformerMixin, SpectralEstimator):
             _check_standards(new, master, sample)
             setting = _best_setting(new, master, sample % MOST_FOLDS)
             self.weights_, self.offsets_ = _fit_windows(new, master - new, *setting)
-        return self._with_channels(table, codes, _held_out_map(new, master, sample % MOST_FOLDS, *setting))
+        return self._with_channels(table, codes, _held_out_map(new, master, sample % MOST_FOLDS, setting))
 
     def transform(self, X: Any) -> Any:
         "The spectra of the new instrument, as the master would have recorded them."

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import fields, forests, laboratory  # noqa: F401 (each registers its estimators)
+from . import fields, forests, laboratory, spectra  # noqa: F401 (each registers its estimators)
 from .archive import read_archive, write_archive
 from .estimators import read_model, write_model
 from .fields import plain
@@ -26,8 +26,9 @@ def _read_document(document: Any) -> Any:
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to `path`, replacing any file there only once the new one is complete.
 
-    `model` is one of the four forests, `C45Classifier`, `Spectra`, `Conformal` or `Novelty`, a `Pipeline` of these,
-    or a dict of them by name. `rotobl predict` takes a model alone, or `{"model": ..., "novelty": ...}`.
+    `model` is a forest, `C45Classifier`, PLS, `Encoder`, any estimator of `rotobl.spectra` or `rotobl.trust`, a
+    `Pipeline` of these, a fitted search over them, whose best model is saved, or a dict of them by name.
+    A `Calibration` is saved as such a dict, and `Calibration.of(load(path))` gives it back.
     """
     if isinstance(model, Mapping):
         document = {"models": [[name, write_model(each)] for name, each in model.items()]}

@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ..baselines import Tuned
 from . import fields
 from .fields import TEXTS, Form, need, optional, plain, record
 
@@ -71,7 +72,15 @@ def finish_table(model: Any) -> None:
         model.feature_names_in_ = np.array(model.feature_names_in_, object)
 
 # %% ../../nbs/storage/estimators.ipynb #102e8eee
+def _is_search(model: Any) -> bool:
+    return isinstance(model, Tuned) or hasattr(type(model), "_run_search")  # Every search of scikit-learn defines it.
+
+
 def write_model(model: Any, fitted: bool = True) -> Any:
+    if _is_search(model):
+        if fitted and not hasattr(model, "best_estimator_"):
+            raise ValueError(f"This {type(model).__name__} has no best model to save. Fit it, with refit=True.")
+        return write_model(model.best_estimator_ if fitted else model.estimator, fitted)
     if type(model) is Pipeline:
         steps = [(name, step) for name, step in model.steps if step not in (None, "passthrough")]
         return {"kind": "Pipeline", "steps": [[name, write_model(step, fitted)] for name, step in steps]}
