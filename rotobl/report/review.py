@@ -287,7 +287,8 @@ footer { display: flex; gap: 8mm; margin-top: 14mm } footer span { flex: 1; bord
 {% for line in table.itertuples(name=None) %}<tr><th>{{ line[0] }}</th>
 {% for value in line[1:] %}<td>{{ value }}</td>{% endfor %}</tr>{% endfor %}</tbody></table>
 {% endif %}<figcaption>{{ item.caption }}</figcaption></figure>{% endfor %}</div>
-{% if section.facts %}<dl>{% for name, fact in section.facts %}<dt>{{ name }}</dt><dd>{{ fact }}</dd>{% endfor %}</dl>{% endif %}
+{% if section.facts %}<dl>{% for name, fact in section.facts %}
+<dt>{{ name }}</dt><dd>{{ fact }}</dd>{% endfor %}</dl>{% endif %}
 </section>{% endfor %}
 <footer><span>Reviewed by</span><span>Date</span><span>Signature</span></footer></html>
 """
