@@ -9,7 +9,7 @@ __all__ = ['MOST_NAMED', 'NAME_SPACE', 'LONGEST_NAME', 'MOST_CLASSES', 'PLOT_SIZ
 # %% ../../nbs/report/review.ipynb #29912412
 import base64
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 from functools import partial
 from importlib.metadata import version
@@ -24,7 +24,7 @@ lazy from matplotlib.axes import Axes
 
 import rotobl
 from ..plotting import axes, colour, plain
-from .exhibits import Picture, Section, TableExhibit
+from .exhibits import Picture, Section, TableExhibit, as_text
 from .figures import Assessment, recalls, remark
 from .typesetting import number
 from .verdict import listing
@@ -167,11 +167,15 @@ MOST_LISTED = 20
 DEFINITIONS = "Bias is predicted less reference. Slope is of reference on predicted. RPD is SD of reference over SEP."
 
 
+def _table(name: str, caption: str, values: pd.DataFrame, show: Callable[[Any], str]) -> TableExhibit:
+    return TableExhibit(name, caption, values, as_text(values, show))
+
+
 def _listed(title: str, rows: pd.DataFrame, explanation: str) -> Section:
     if not len(rows):
         return Section(title, f"None. {explanation}")
     shown = f" The first {MOST_LISTED} of {len(rows):,} are shown." if len(rows) > MOST_LISTED else ""
-    return Section(title, explanation + shown, [TableExhibit(title, "", rows.head(MOST_LISTED), show=str)])
+    return Section(title, explanation + shown, [_table(title, "", rows.head(MOST_LISTED), show=str)])
 
 
 def _suspects(result: Assessment) -> Section:
@@ -194,13 +198,13 @@ def _suspects(result: Assessment) -> Section:
 def _classes(result: Assessment) -> TableExhibit:
     if len(result.recall) > MOST_CLASSES:
         lowest = result.recall.nsmallest(MOST_LISTED).to_frame()
-        return TableExhibit("recall", "The classes with the lowest recall.", lowest, show="{:.1%}".format)
+        return _table("recall", "The classes with the lowest recall.", lowest, show="{:.1%}".format)
     table = result.confusion.rename_axis(index="reference", columns=None)
     extra = {"recall": result.recall} | (
         {} if result.pls_samples is None else {"recall of PLS": recalls(result.pls_samples)}
     )
     table = pd.concat([table, pd.DataFrame(extra).map("{:.1%}".format)], axis=1).rename_axis("reference")
-    return TableExhibit("confusion", "Rows of each class (down) by the class predicted (across).", table, show=str)
+    return _table("confusion", "Rows of each class (down) by the class predicted (across).", table, show=str)
 
 # %% ../../nbs/report/review.ipynb #450d7e82
 def _bands(result: Assessment, target: str) -> Picture:
@@ -219,7 +223,7 @@ def _bands(result: Assessment, target: str) -> Picture:
 def _sections(result: Assessment) -> Iterator[Section]:
     caption = "" if result.classifies else DEFINITIONS
     yield Section(
-        "Figures of merit", exhibits=[TableExhibit("figures", caption, result.table().rename_axis("target"), show=str)]
+        "Figures of merit", exhibits=[_table("figures", caption, result.table().rename_axis("target"), show=str)]
     )
     for target, rows in result.samples.groupby("target", sort=False):
         if result.classifies:
@@ -244,7 +248,7 @@ def _sections(result: Assessment) -> Iterator[Section]:
     ]
     if len(worst):
         exhibits.append(
-            TableExhibit(
+            _table(
                 "unusual",
                 "The most unusual rows: distances over limits.",
                 worst.rename(columns={"T2": "T²"}),
