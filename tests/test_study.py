@@ -118,6 +118,8 @@ def test_chance_scores_chance_and_perfect_scores_one_under_any_folds(counts, rep
 
     chance = {"auc": 0.5, "roc_auc_ovo": 0.5, "balanced_accuracy": 1 / len(counts), "matthews_corrcoef": 0, "own": 0}
     scorers = {name: name for name in chance} | {"own": own_kappa}
+    chance["own auc"] = 0.5
+    scorers["own auc"] = metrics.get_scorer("roc_auc" if len(counts) == 2 else "roc_auc_ovr")
     scorers["made"] = metrics.make_scorer(metrics.f1_score, average="macro")
     methods = {name: DummyClassifier(strategy=name) for name in ("prior", "most_frequent")}
     methods["perfect"] = KNeighborsClassifier(1)

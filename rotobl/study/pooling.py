@@ -8,6 +8,7 @@ __all__ = ['SMALL_FOLD', 'lacks_a_class', 'needs_pooling', 'score_columns']
 # %% ../../nbs/study/pooling.ipynb #e17acac1
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,31 @@ def _joined_answers(table: Problem, folds: Sequence[Fold], outcomes: Sequence[Ou
     _, blocks = np.unique([table.class_counts(fold.train) for fold in folds], axis=0, return_inverse=True)
     return answers._replace(blocks=np.repeat(blocks, sizes))
 
+# %% ../../nbs/study/pooling.ipynb #613bf6c8
+def _reads_only_order(metric: Metric, answers: Answers, n_classes: int) -> bool:
+    made_up = np.random.default_rng(0).dirichlet(np.ones(n_classes), len(answers.rows))
+    squeezed = (made_up + 1 / n_classes) / 2
+    reversed_ = (1 - made_up) / (n_classes - 1)
+    first, second, third = (
+        metric.function(answers._replace(probability=each, margin=each)) for each in (made_up, squeezed, reversed_)
+    )
+    return first == second != third
+
+
+def _blockwise(metric: Metric, answers: Answers) -> Metric:
+    "`metric` or, if it is a scorer that would rank rows of different blocks, its mean within the blocks."
+    classes = answers.table.classes
+    if not metric.scorer or classes is None or not _reads_only_order(metric, answers, len(classes)):
+        return metric
+
+    def function(some: Any) -> float:
+        blocks = [some.take(some.blocks == block) for block in np.unique(some.blocks)]
+        whole = [block for block in blocks if not lacks_a_class(block.table, block.rows)]
+        sizes = [len(block.rows) for block in whole]
+        return float(np.average([metric.function(block) for block in whole], weights=sizes)) if whole else np.nan
+
+    return metric._replace(function=function)
+
 # %% ../../nbs/study/pooling.ipynb #0abe42eb
 def _pool(metric: Metric, answers: Answers, sizes: Sequence[int]) -> tuple[float, Array]:
     "One repeat's pooled score, and each fold's jackknife value, which is NaN if it cannot be had."
@@ -86,7 +112,7 @@ def score_columns(
     for numbers in by_repeat(folds):
         answers = _joined_answers(table, [folds[k] for k in numbers], [outcomes[k] for k in numbers])
         try:
-            whole, values = _pool(metric, answers, [len(folds[k].test) for k in numbers])
+            whole, values = _pool(_blockwise(metric, answers), answers, [len(folds[k].test) for k in numbers])
         except Exception:
             if metric.scorer:  # It needs the fitted model, so it has only the folds' own scores.
                 return {name: own}
