@@ -51,6 +51,8 @@ LAYOUTS = {
                         + TABLE.to_csv(index=False).replace("fat", ""), {}),
     "r": (TABLE.to_csv(sep=" ", index_label=False), {}),
     "columns": (TABLE.iloc[:, ::-1].T.to_csv(index_label="Wavelength (nm)"), {"target": "fat"}),
+    "r, padded": (TABLE.to_csv(sep=" ", index_label=False).replace("fat", "fat "), {}),
+    "thousands": (TABLE.set_axis([*map("{:,}".format, AXIS), "fat"], axis=1).to_csv(), {}),
     "columns, told": ("Oils\n\n" + TABLE.T.to_csv(sep=";", decimal=","), {"transpose": True}),
 }  # fmt: skip
 
@@ -63,10 +65,12 @@ def test_layouts_give_the_spectra_and_their_target(layout):
     assert y.name == "fat" and y.tolist() == FAT.tolist()
 
 
-@pytest.mark.parametrize("content", [SPECTRA.to_csv(index=False), SPECTRA.T.to_csv(header=False)])
+@pytest.mark.parametrize(
+    "content", [SPECTRA.to_csv(index=False), SPECTRA.T.to_csv(header=False), SPECTRA.T.reset_index(names="nm").to_csv()]
+)
 def test_spectra_alone_have_no_target(content):
     X, y = read_table(saved(content))
-    assert y is None and X.equals(SPECTRA.reset_index(drop=True))
+    assert y is None and X.to_dict("list") == SPECTRA.to_dict("list")
 
 
 def test_a_doubtful_table_stands_as_it_is_only_for_a_named_target():

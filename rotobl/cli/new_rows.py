@@ -19,7 +19,7 @@ from ..files.grids import covered, regridded
 from ..files.sheet import Sheet, channels_of, name_key, some_of, units_of
 from ..files.targets import turning_hint
 from ..inputs.channels import wavelength
-from ..inputs.schema import CATEGORY, Schema
+from ..inputs.schema import CATEGORY, DURATION, Schema
 
 # %% ../../nbs/cli/new_rows.ipynb #aea8fff1
 def _by_key(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
@@ -102,6 +102,9 @@ def read_new_rows(sheet: Sheet, schema: Schema, units: dict[str, str]) -> pd.Dat
     values = sheet.values([found[name] for name in parsed]).set_axis(parsed, axis=1)
     for name in values.select_dtypes("category"):
         values[name] = _as_number(values[name])
+    for name in (schema.names[j] for j, kind in schema.kinds.items() if kind == DURATION):
+        if sheet.cells[found[name]].dtype == object and values[name].dtype.kind in "if":  # Times are read as seconds.
+            values[name] = pd.to_timedelta(values[name], unit="s")
     new_units = units_of(sheet, [found[name] for name in parsed])
     for name in parsed:
         if found[name] in new_units or name in units:

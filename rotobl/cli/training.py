@@ -90,7 +90,8 @@ def _understand(sheet: Sheet, options: argparse.Namespace) -> Training:
     also = named_columns(sheet, options.also)
     targets = named_columns(sheet, options.target) or default_targets(sheet, groups + dropped + also)
     if not targets:
-        others = [name for name in sheet.names if wavelength(name) is None and sheet.roles.get(name) != Role.SAMPLE]
+        labels = sheet.having(Role.ROW_LABEL, Role.SAMPLE)
+        others = [name for name in sheet.names if wavelength(name) is None and name not in labels]
         choice = f" The other columns are {some_of(others)}." if others else ""
         raise ValueError(f"The last column is a channel, so name the --target, or give --references.{choice}")
     roles = {"--target": targets, "--groups": groups, "--drop": dropped, "--also": also}

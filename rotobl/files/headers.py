@@ -10,7 +10,7 @@ __all__ = ['Row', 'Sample', 'ROWS_COMPARED', 'FEWEST_UNEVEN_NUMBERS', 'FAR', 'nu
 import re
 import warnings
 from collections import Counter
-from itertools import zip_longest
+from itertools import compress, count, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +66,8 @@ def _is_axis(numbers: Array, below: Array) -> bool:
         return False
     if steps.max() < 1.5 * steps.min() or _stands_apart(numbers, below):
         return True
-    return len(numbers) >= FEWEST_UNEVEN_NUMBERS and not any(map(is_monotonic, below))
+    data = below[1:] if len(below) > 2 else below  # The first may be a second axis.
+    return len(numbers) >= FEWEST_UNEVEN_NUMBERS and not any(map(is_monotonic, data))
 
 # %% ../../nbs/files/headers.ipynb #9b77816c
 def _is_header(row: Row, below: list[Row]) -> bool:
@@ -84,13 +85,13 @@ def _is_header(row: Row, below: list[Row]) -> bool:
 
 # %% ../../nbs/files/headers.ipynb #1e8eb6d9
 def _filled(row: Row) -> set[int]:
-    return {place for place, cell in enumerate(row) if cell}
+    return set(compress(count(), row))
 
 
 def broad_rows(sample: Sample) -> list[int]:
     "The numbers of the rows that fill most of the columns in use, and so are no titles."
-    used = set().union(*map(_filled, sample.values()))
-    return [number for number, row in sample.items() if len(_filled(row)) > len(used) / 2] or list(sample)
+    used = sum(map(any, zip_longest(*sample.values())))
+    return [number for number, row in sample.items() if len(row) - row.count("") > used / 2] or list(sample)
 
 
 def names_row(sample: Sample) -> int | None:
@@ -187,18 +188,22 @@ class Header(NamedTuple):
 
 
 def _orange_header(sample: Sample) -> Header | None:
-    types = sample.get(2, [])
-    flags = [[word for word in cell.split() if "=" not in word] for cell in sample.get(3, [])]
-    if 1 not in sample or not all(cell in _ORANGE_TYPES or " " in cell for cell in types):  # Spaces part the levels.
+    broad = broad_rows(sample)
+    if len(broad) < 2:
+        return None
+    types = sample[broad[1]]
+    last = broad[1] + 1
+    flags = [[word for word in cell.split() if "=" not in word] for cell in sample.get(last, [])]
+    if not all(cell in _ORANGE_TYPES or " " in cell for cell in types):  # Spaces part a column's levels.
         return None
     if not all(word in _ORANGE_ROLES for cell in flags for word in cell):
         return None
     continuous = [place for place, cell in enumerate(types) if cell in ("c", "continuous")]
-    if "discrete" not in types and not any(_is_above_numbers(place, _rows_below(sample, 3)) for place in continuous):
+    if "discrete" not in types and not any(_is_above_numbers(place, _rows_below(sample, last)) for place in continuous):
         return None
     roles = {place: _ORANGE_ROLES[cell[0]] for place, cell in enumerate(flags) if cell}
     categories = [place for place, cell in enumerate(types) if cell in ("d", "discrete") or " " in cell]
-    return Header(sample[1], 3, roles, categories)
+    return Header(sample[broad[0]], last, roles, categories)
 
 # %% ../../nbs/files/headers.ipynb #012dd084
 def _with_rows_above(sample: Sample, number: int) -> Row:

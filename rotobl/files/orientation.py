@@ -11,7 +11,7 @@ import re
 import numpy as np
 
 from ..engine.arrays import Array
-from .headers import Sample, broad_rows, is_monotonic, names_row, number_in, numbers_in
+from .headers import Row, Sample, broad_rows, is_monotonic, names_row, number_in, numbers_in
 from .sheet import Sheet, channels_of, rough_numbers
 from ..inputs.channels import FEWEST_NAMED_CHANNELS, find_channels
 
@@ -28,11 +28,13 @@ def names_axis(heading: str) -> bool:
     return bool(_AXIS_NAME.search(heading.replace("_", " ")))
 
 
+def _counts(numbers: Array) -> bool:
+    return bool(len(numbers) > 1 and numbers[0] in (0, 1) and np.median(np.diff(numbers)) == 1)
+
+
 def is_axis(numbers: Array) -> bool:
     "Whether `numbers` could be the wavelengths of a spectrum."
-    if len(numbers) < FEWEST_NAMED_CHANNELS or not is_monotonic(numbers):
-        return False
-    return not (numbers[0] in (0, 1) and np.median(np.diff(numbers)) == 1)
+    return len(numbers) >= FEWEST_NAMED_CHANNELS and is_monotonic(numbers) and not _counts(numbers)
 
 
 def _are_spectra(columns: Array) -> bool:
@@ -46,21 +48,28 @@ def _are_spectra(columns: Array) -> bool:
 SPECTRA_EXAMINED = 20
 
 
+def _split_column(rows: list[Row], place: int) -> tuple[list[str], Array]:
+    "The headings at the top of a column, and the numbers below them."
+    numbers = numbers_in(rows, [place])[:, 0]
+    start = max(np.flatnonzero(np.isnan(numbers)) + 1, default=0)
+    return ["".join(row[place : place + 1]) for row in rows[:start]], numbers[start:]
+
+
 def lies_in_columns(sample: Sample) -> bool:
     "Whether the first rows of a file show that it has one spectrum a column."
     rows = [sample[number] for number in broad_rows(sample)]
     first = min(next(place for place, cell in enumerate(row) if cell) for row in rows)
-    headings = [row[first] for row in rows]
-    numbers = np.array([number_in(heading) for heading in headings])
-    start = max(np.flatnonzero(np.isnan(numbers)) + 1, default=0)
-    if not is_axis(numbers[start:]):
+    headings, axis = _split_column(rows, first)
+    if _counts(axis) and headings:  # Row or pixel numbers may stand before the axis.
+        headings, axis = _split_column(rows, first + 1)
+    if not is_axis(axis):
         return False
-    if start == 0:
+    if not headings:
         places = list(range(first, min(len(rows[0]), first + SPECTRA_EXAMINED)))
         return names_row(sample) is None and _are_spectra(numbers_in(rows, places))
     across = np.array([number_in(cell) for cell in rows[0][first + 1 :]])
-    is_header_axis = is_axis(across[~np.isnan(across)]) and np.ptp(numbers[start:]) < 2 * len(numbers[start:])
-    return any(map(names_axis, headings[:start])) and not is_header_axis
+    holds_sample_numbers = is_axis(across[~np.isnan(across)]) and np.ptp(axis) < 2 * len(axis)
+    return any(map(names_axis, headings)) and not holds_sample_numbers
 
 # %% ../../nbs/files/orientation.ipynb #2ecb357d
 FEWEST_DOUBTFUL_SPECTRA = 4
@@ -68,7 +77,11 @@ FEWEST_DOUBTFUL_SPECTRA = 4
 
 def may_lie_in_columns(sheet: Sheet) -> bool:
     "Whether a sheet that was read as it stands looks like one spectrum a column."
-    if sheet.transposed or len(sheet.names) <= FEWEST_DOUBTFUL_SPECTRA:
+    if sheet.transposed:
+        return False
+    if names_axis(sheet.names[-1]) and is_axis(rough_numbers(sheet.cells.iloc[:, -1:])[:, 0]):
+        return True
+    if len(sheet.names) <= FEWEST_DOUBTFUL_SPECTRA:
         return False
     if any(dtype.kind not in "iuf" for dtype in sheet.cells.dtypes) or sheet.cells.iloc[:, -1].nunique() <= 10:
         return False

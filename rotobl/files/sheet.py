@@ -64,9 +64,15 @@ def spelled(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _whole_if_possible(values: Array) -> Array:
-    exact = (abs(values) < 2**53) & (values == np.floor(values))
-    return values.astype(np.int64) if exact.all() else values
+def _with_integers(table: pd.DataFrame) -> pd.DataFrame:
+    "`table`, with each column of floats that are all whole as integers."
+    floats = table.select_dtypes("float")
+    values = floats.to_numpy()
+    is_whole = ((abs(values) < 2**53) & (values == np.floor(values))).all(axis=0)
+    if not is_whole.any():
+        return table
+    integers = floats.loc[:, is_whole].astype(np.int64)
+    return pd.concat([table.drop(columns=integers.columns), integers], axis=1)[table.columns]
 
 # %% ../../nbs/files/sheet.ipynb #e4beec94
 @dataclass
@@ -93,11 +99,9 @@ class Sheet:
         chosen = self.cells[list(names)]
         if self.marks is None:
             return chosen
-        columns = {}
-        for name, cells in chosen.items():
-            column = typed(cells, self.marks) if cells.dtype == object else cells
-            columns[name] = _whole_if_possible(column.to_numpy()) if column.dtype.kind == "f" else column.array
-        return pd.DataFrame(columns, chosen.index)
+        for name in [name for name, dtype in chosen.dtypes.items() if dtype == object]:
+            chosen[name] = typed(chosen[name], self.marks)
+        return _with_integers(chosen)
 
     def text(self, names: Sequence[str]) -> pd.DataFrame:
         "These columns as they were written, less their padding."
@@ -125,7 +129,7 @@ def rough_numbers(cells: pd.DataFrame) -> Array:
     values = np.full(cells.shape, np.nan)
     numeric = np.array([dtype.kind in "iuf" for dtype in cells.dtypes], dtype=bool)
     values[:, numeric] = cells.iloc[:, numeric].to_numpy(float, na_value=np.nan)
-    for position in np.flatnonzero([pd.api.types.is_object_dtype(dtype) for dtype in cells.dtypes]):
+    for position in np.flatnonzero(cells.dtypes.to_numpy() == np.dtype(object)):
         words = [str(cell).replace(",", ".") for cell in cells.iloc[:, position]]
         values[:, position] = pd.to_numeric(words, errors="coerce")
     return values

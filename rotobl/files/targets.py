@@ -47,7 +47,8 @@ def default_targets(sheet: Sheet, besides: Sequence[str] = ()) -> list[str]:
         raise ValueError("The table has only one column. Its cells must be parted by commas, semicolons or tabs.")
     if may_lie_in_columns(sheet):
         raise ValueError(
-            "It looks like one spectrum a column. If so, transpose it (--transpose), and if not, name the target."
+            "It looks like one spectrum a column. If so, transpose it (--transpose), with the wavelengths first. "
+            "If not, name the target."
         )
     return [] if len(names) - 1 in channels_of(sheet, names).positions else names[-1:]
 
