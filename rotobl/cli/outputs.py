@@ -48,8 +48,10 @@ def _is_same(first: Path, second: Path) -> bool:
 
 
 def _would_replace(output: Path, other: Path) -> bool:
-    is_in_input_folder = output.exists() and any(_is_same(folder, other) for folder in output.resolve().parents)
-    return _is_same(output, other) or _is_same(output, other.resolve().parent) or is_in_input_folder
+    if _is_same(output, other) or _is_same(output, other.resolve().parent):
+        return True
+    may_be_spectrum = output.exists() and output.suffix.lower() == ".csv"
+    return may_be_spectrum and any(_is_same(folder, other) for folder in output.resolve().parents)
 
 
 def check_outputs(outputs: Mapping[str, str | Path | None], inputs: Iterable[str | Path | None]) -> None:

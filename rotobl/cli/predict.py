@@ -23,6 +23,7 @@ from ..files.references import read_sheet
 from ..files.sheet import Role, Sheet
 from ..files.targets import named_columns
 from ..report.typesetting import safe_csv
+from ..report.writing import write_files
 from ..trust.conformal import Conformal
 
 # %% ../../nbs/cli/predict.ipynb #e465b176
@@ -87,7 +88,8 @@ def run(options: argparse.Namespace) -> None:
     with naming(options.source):
         content = safe_csv(_in_place(answers(saved, sheet), sheet, list(dict.fromkeys(options.keep))))
     if options.out:
-        options.out.write_bytes(content)
+        target = options.out.resolve()
+        write_files(target.parent, {target.name: content})
     else:
         sys.stdout.buffer.write(content.removeprefix(codecs.BOM_UTF8))
         sys.stdout.buffer.flush()

@@ -120,7 +120,8 @@ def refuse_file_options(options: argparse.Namespace) -> None:
 def read_training(source: str, options: argparse.Namespace) -> Training:
     "The table in the file or folder `source`, or the benchmark table of that name."
     path = Path(source).expanduser()
-    is_folder = path.is_dir() and (options.target or options.references)
+    is_benchmark = source in datasets.UCI + datasets.MENZE + datasets.SPECTRA + datasets.CALIBRATION
+    is_folder = path.is_dir() and (options.target or options.references or not is_benchmark)
     if path.is_file() or is_folder or path.suffix or path.name != source:
         sheet = read_sheet(path, layout_of(options))
         with naming(path):
