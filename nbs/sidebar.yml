@@ -27,7 +27,7 @@ website:
           - forest/parameters.ipynb
           - forest/ensemble.ipynb
           - forest/ridge.ipynb
-          - forest/screening.ipynb
+          - forest/line.ipynb
           - forest/space.ipynb
           - forest/members.ipynb
           - forest/predicting.ipynb
@@ -39,6 +39,11 @@ website:
           - inputs/schema.ipynb
           - inputs/parameters.ipynb
           - inputs/estimator.ipynb
+          - inputs/features.ipynb
+          - inputs/numbers.ipynb
+          - inputs/categories.ipynb
+          - inputs/dates.ipynb
+          - inputs/repair.ipynb
           - inputs/embedding.ipynb
           - inputs/groups.ipynb
           - inputs/channels.ipynb
@@ -82,6 +87,7 @@ website:
         contents:
           - storage/index.ipynb
           - storage/archive.ipynb
+          - storage/format1.ipynb
           - storage/fields.ipynb
           - storage/estimators.ipynb
           - storage/forests.ipynb

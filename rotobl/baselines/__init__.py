@@ -125,6 +125,7 @@ PUBLISHED_OBLIQUE: dict[str, Any] = {
     "extra_candidates": False,
     "linear": False,
     "rotated": 0.0,
+    "single": 0.0,
     "min_samples_split": 2,
     "bootstrap": True,
     "tuning": "oob",

@@ -143,7 +143,7 @@ class LogitBoostClassifier(SequentialClassifier):
         return np.asarray((1 - 1 / len(self.classes_)) * (f - f.mean(axis=1, keepdims=True)))
 
     def _add_members(self, codes: Array, y: Array) -> None:
-        self.embedding_, Z = learn_embedding(codes, self.schema_.n_levels)
+        self.embedding_, Z, _ = learn_embedding(codes, self.schema_)
         c = len(self.classes_)
         scores, each = np.zeros((len(y), c)), 1 if c == 2 else c
         for seeds in draw_seeds(self.random_state, self.n_estimators * each).reshape(-1, each).tolist():

@@ -7,6 +7,7 @@ __all__ = ['C45Classifier']
 
 # %% ../../nbs/c45/index.ipynb #c24b5412
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -74,6 +75,10 @@ class C45Classifier(ClassifierMixin, TableEstimator):
             codes, y, weights, *_ = self._read_training(X, y, sample_weight)
             weights = weights / min(1, weights.mean())
             self.tree_ = self.make_tree(codes, y, weights, self.schema_.n_levels, len(self.classes_))
+            asked = set(self.tree_.feature.tolist())  # The names in other columns, perhaps of people, are not kept.
+            self.schema_ = replace(
+                self.schema_, levels=[own if j in asked else [] for j, own in enumerate(self.schema_.levels)]
+            )
         return self
 
     def make_tree(self, codes: Array, y: Array, weights: Array, n_levels: Array, n_classes: int) -> C45Tree:

@@ -6,6 +6,8 @@
 __all__ = ['ForestClassifier', 'ForestRegressor']
 
 # %% ../../nbs/forest/index.ipynb #26f64e4f
+import inspect
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +20,13 @@ from .fitting import Forest
 from ..inputs.parameters import StrOptions
 
 # %% ../../nbs/forest/index.ipynb #81f11a01
+def _weighted(metric: Callable[..., float], truth: Array, predicted: Array, weights: Array) -> float:
+    "`metric`, with the user's sample weights if it takes them."
+    if np.ptp(weights) > 0 and "sample_weight" in inspect.signature(metric).parameters:
+        return metric(truth, predicted, sample_weight=weights)
+    return metric(truth, predicted)
+
+
 class ForestClassifier(EnsembleClassifier, Forest):
     "A forest that votes."
 
@@ -39,9 +48,10 @@ class ForestClassifier(EnsembleClassifier, Forest):
         if self.voting == "hard":
             values[:] = one_hot(values.argmax(axis=1), np.arange(values.shape[1]))
 
-    def _keep_out_of_bag(self, values: Array, y: Array, scored: Array) -> None:
+    def _keep_out_of_bag(self, values: Array, y: Array, scored: Array, weights: Array) -> None:
         metric = self.oob_score if callable(self.oob_score) else accuracy_score
-        self.oob_decision_function_, self.oob_score_ = values, metric(self.classes_[y], self._decide(scored))
+        self.oob_decision_function_ = values
+        self.oob_score_ = _weighted(metric, self.classes_[y], self._decide(scored), weights)
 
 # %% ../../nbs/forest/index.ipynb #391f4553
 class ForestRegressor(MultiOutputMixin, RegressorMixin, Forest):
@@ -63,6 +73,7 @@ class ForestRegressor(MultiOutputMixin, RegressorMixin, Forest):
         values *= self.target_spread_
         values += self.target_centre_
 
-    def _keep_out_of_bag(self, values: Array, y: Array, scored: Array) -> None:
+    def _keep_out_of_bag(self, values: Array, y: Array, scored: Array, weights: Array) -> None:
         metric = self.oob_score if callable(self.oob_score) else r2_score
-        self.oob_prediction_, self.oob_score_ = self._decide(values), metric(y, self._decide(scored))
+        self.oob_prediction_ = self._decide(values)
+        self.oob_score_ = _weighted(metric, y, self._decide(scored), weights)

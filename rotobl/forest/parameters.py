@@ -10,7 +10,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from .ensemble import Ensemble
-from ..inputs.embedding import SCALINGS
+from ..inputs.numbers import SCALINGS
 from ..inputs.parameters import Interval, RealNotInt, StrOptions
 
 # %% ../../nbs/forest/parameters.ipynb #04113809
@@ -29,9 +29,11 @@ SHARED_PARAMETERS = """max_depth : int, default=None
         The size of that sample, in rows or as a share of the table.
     oob_score : bool or callable, default=False
         Whether to score each row by the trees that did not see it, giving `oob_score_` and `oob_decision_function_`
-        or `oob_prediction_`. Needs `bootstrap`. A callable is the metric, in place of accuracy or R².
+        or `oob_prediction_`. Needs `bootstrap`. Without `groups`, copies of a row are left out together. A callable is
+        the metric, in place of accuracy or R².
     scaling : {"robust", "range", "none"}, default="robust"
-        Unit variance with wild values squashed; each column to [0, 1]; or one factor for all columns.
+        Unit variance, with skew reduced, gaps filled from the rest of the row and stray cells levelled;
+        each column to [0, 1]; or one factor for all columns.
     categorical_features : list of names or positions, or a mask, default=None
         Columns of integer codes to treat as categories. Text and pandas categories need no mention.
     time_limit : float, default=None

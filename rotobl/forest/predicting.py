@@ -37,7 +37,10 @@ class FittedForest(Ensemble):
 
     def values(self, Z: Array) -> Array:
         "Class probabilities or targets for embedded rows."
-        return np.asarray(self.members_.total(Z) / len(self.members_) + self.space_.trend(Z))
+        return self._limited(self.members_.total(Z) / len(self.members_) + self.space_.trend(Z))
+
+    def _limited(self, values: Array) -> Array:
+        return np.asarray(values.clip(*self.limits_)) if hasattr(self, "limits_") else values
 
     def _map(self, X: Any, function: Callable[[Array], Array]) -> Array:
         "`function` of the embedded rows of `X`, block by block."
@@ -66,7 +69,7 @@ class FittedForest(Ensemble):
         total = np.zeros(())
         for t in range(len(self.members_)):
             total = total + self.members_[t].total(Z)
-            yield total / (t + 1) + term
+            yield self._limited(total / (t + 1) + term)
 
     def predict(self, X: Any) -> Array:
         "The class or the targets of each row of `X`."

@@ -17,7 +17,8 @@ lazy from matplotlib.axes import Axes
 from ..diagnostics.unseen_rows import UnseenRows, names_of, unseen_rows, unwrap
 from ..engine.arrays import Array
 from ..engine.streams import draw_seeds
-from ..forest.ridge import fit_ridge
+from ..forest.line import fit_line
+from ..forest.ridge import Design
 from ..plotting import axes, colour, plain
 
 # %% ../../nbs/importance/permutation.ipynb #0c4cfdc2
@@ -161,7 +162,8 @@ def band_importance(
     def expected(window: slice) -> Array:
         distance = np.maximum(window.start - np.arange(p), np.arange(1, p + 1) - window.stop)
         distant = spectra[:, (gap < distance) & (distance <= reach)]
-        return fit_ridge(distant, spectra[:, window], np.ones(n), groups, shared=True)[1]
+        design = Design(distant, np.ones(n), 1 / np.maximum(distant.std(axis=0), 1e-300))
+        return fit_line(design, spectra[:, window], groups, classes=True).unseen
 
     starts = np.arange(0, p, width)
     table, measure = _spoil(unseen, [slice(a, a + width) for a in starts], expected, repeats, random_state)

@@ -12,8 +12,11 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from ..engine.arrays import Array
-from .embedding import SCALINGS, learn_embedding
+from ..engine.threads import repeatable_algebra
+from .categories import pool_rare_levels
+from .embedding import learn_embedding
 from .estimator import TableEstimator, check_size
+from .numbers import SCALINGS
 from .parameters import StrOptions
 from .schema import as_table
 
@@ -24,7 +27,8 @@ class Encoder(TransformerMixin, TableEstimator):
     Parameters
     ----------
     scaling : {"robust", "range", "none"}, default="robust"
-        Unit variance with wild values squashed; each column to [0, 1]; or one factor for all columns.
+        Unit variance, with skew reduced, gaps filled from the rest of the row and stray cells levelled;
+        each column to [0, 1]; or one factor for all columns.
     categorical_features : list of names or positions, or a mask, default=None
         Columns of integer codes to treat as categories. Text and pandas categories need no mention.
     """
@@ -38,11 +42,12 @@ class Encoder(TransformerMixin, TableEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         "Learn the columns of `X`."
         self._validate_params()
-        with self._all_or_nothing():
+        with self._all_or_nothing(), repeatable_algebra():
             table = as_table(X)
             check_size(*table.shape)
             self._learn_schema(table)
-            self.embedding_ = learn_embedding(self.schema_.codes(table), self.schema_.n_levels, self.scaling)[0]
+            self.schema_, codes = pool_rare_levels(self.schema_, self.schema_.codes(table))
+            self.embedding_ = learn_embedding(codes, self.schema_, self.scaling).embedding
         return self
 
     def transform(self, X: Any) -> Array:

@@ -112,6 +112,8 @@ class Training(NamedTuple):
     weights: Array
     groups: Array | None  # each row's group, numbered from 0
     kept: Array  # which of the caller's rows these are, as a mask
+    sample_weights: Array  # the weights without the classes' factors
+    equal_weights: bool
 
 # %% ../../nbs/inputs/estimator.ipynb #7f41870a
 class TableEstimator(BaseEstimator):
@@ -135,7 +137,12 @@ class TableEstimator(BaseEstimator):
         table = as_table(X) if reset else self._table(X)
         n = table.shape[0]
         check_size(*table.shape)
-        y, weights = _one_per_row(y, "y", n), _weights(sample_weight, n)
+        y = _one_per_row(y, "y", n)
+        weights = given = _weights(sample_weight, n)
+        if y.dtype.names:
+            raise ValueError(
+                f"y has the fields {y.dtype.names}, as survival times do, but {type(self).__name__} takes plain values."
+            )
         if is_classifier(self):
             classes, y = _classes(y)
             if not reset and not np.array_equal(classes, self.classes_):
@@ -157,7 +164,7 @@ class TableEstimator(BaseEstimator):
         if reset:
             self._learn_schema(table)
         numbered = None if groups is None else pd.factorize(groups[kept])[0].astype(np.int32)
-        return Training(self.schema_.codes(table), y, weights, numbered, kept)
+        return Training(self.schema_.codes(table), y, weights, numbered, kept, given[kept], bool(np.ptp(weights) == 0))
 
     def _learn_schema(self, table: Table) -> None:
         self.schema_ = Schema.learn(table, getattr(self, "categorical_features", None))

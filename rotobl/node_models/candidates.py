@@ -35,12 +35,12 @@ RIDGE, LDA, PLS, LOGISTIC, SVM, RANDOM = range(6)
 class Recipe(NamedTuple):
     "How a node finds its candidates."
 
-    n_columns: int  # the embedded columns; any further ones are shared directions
+    n_columns: int  # the embedded columns that a node draws from
     size: int  # how many of them a node draws
     model: int = RIDGE
     tune: bool = False  # whether out-of-bag rows choose the setting
     extras: bool = True  # whether single columns compete
-    shared: bool = True  # whether the shared directions do
+    n_shared: int = 0  # how many shared directions compete; they are the last columns of the data
 
 
 class _NodeModelState(NamedTuple):
@@ -164,7 +164,7 @@ def _any_model(
 
 # %% ../../nbs/node_models/candidates.ipynb #3e8497f8
 @step
-def _lay_out(recipe: Recipe, m: int, n_shared: int, beta: Array, state: Array, panels: Panels) -> int:
+def _lay_out(recipe: Recipe, m: int, first_shared: int, beta: Array, state: Array, panels: Panels) -> int:
     "Fill the panel, whose first `m` columns are drawn. Returns how many columns it has in all."
     panel, width, size = panels.coefficients[0], m, 0.0
     for k in range(len(panel)):
@@ -175,9 +175,10 @@ def _lay_out(recipe: Recipe, m: int, n_shared: int, beta: Array, state: Array, p
         panel[k, 0] = beta[k] / np.sqrt(size) if 0 < size < np.inf else 1.0 * (k == 0)
         if recipe.extras and k < LANES - 5:
             panel[k, 5 + k] = 1
+    n_shared = recipe.n_shared
     other = below(state, n_shared)
     for k in range(n_shared if n_shared < 4 else 4):
-        panels.columns[width], panel[width, 1 + k], panel[m, 1 + k] = recipe.n_columns + other % n_shared, -1, 1
+        panels.columns[width], panel[width, 1 + k], panel[m, 1 + k] = first_shared + other % n_shared, -1, 1
         width, other = width + 1, other + 1 + below(state, (n_shared - 1) // 3)
     panels.spans[0, 1] = width
     return width
@@ -202,9 +203,7 @@ def _proposer(fit: Callable[..., None]) -> Callable[..., tuple[int, int]]:
             target = below(state, n_targets) if n_targets else data.labels[rows[below(state, visit.n)]]
             _load(data, rows[: visit.n], node, panels.columns[:m], target, model_state.workspace)
             fit(data, rows, node, visit, panels.columns[:m], target, model_state, state)
-        width = _lay_out(
-            recipe, m, recipe.shared * (data.X.shape[1] - recipe.n_columns), model_state.scratch[0], state, panels
-        )
+        width = _lay_out(recipe, m, data.X.shape[1] - recipe.n_shared, model_state.scratch[0], state, panels)
         project(data.X, rows, panels.columns[:width], panels.coefficients[0], node.scores)
         return 0, n_constant
 

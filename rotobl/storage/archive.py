@@ -22,7 +22,7 @@ import numpy as np
 from ..engine.arrays import Array
 
 # %% ../../nbs/storage/archive.ipynb #10165726
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES, MAX_JSON_BYTES = 2**34, 2**27
 _MARK, _HEAD, _DIGEST_BYTES = b"ROTOBLMD", struct.Struct("<8sIQQ"), 32
 _DTYPE = re.compile(r"\|b1|\|[iu]1|<[iuf][248]|(<U|\|S)[1-9]\d{0,5}|<[Mm]8\[[A-Za-z]{1,2}\]")

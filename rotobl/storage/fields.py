@@ -14,13 +14,16 @@ import numpy as np
 
 from ..c45.nodes import C45Tree
 from ..engine.arrays import Array
+from ..forest.line import Linear
 from ..forest.members import Bags
-from ..forest.ridge import Linear
 from ..forest.space import Unseen
-from ..inputs.embedding import FEATURE, LEVEL, MEAN, Embedding
+from ..inputs.embedding import Embedding
 from ..inputs.estimator import MAX_CLASSES, MAX_COLUMNS, MAX_ROWS
+from ..inputs.features import LEVEL, LOOKUP, N_KINDS, STRAIGHT, VALUE, new_features
+from ..inputs.repair import Repair
 from ..inputs.schema import CATEGORY, DATE, DURATION, NUMBER, Schema
 from ..projections import Rotation
+from .format1 import Format1Embedding
 from ..tree import Trees
 
 # %% ../../nbs/storage/fields.ipynb #c216638e
@@ -91,18 +94,25 @@ def record(build: Callable[..., Any], get: Callable[[Any, str], Any] = getattr, 
 TEXTS = listed(plain(str))
 
 
-def _schema(names: list[str], kinds: list[str], levels: list[list[str]]) -> Schema:
+def _schema(names: list[str], kinds: list[str], levels: list[list[str]], spellings: list[str] | None) -> Schema:
     need(0 < len(names) == len(kinds) == len(levels) <= MAX_COLUMNS, "a name, a kind and levels for each column")
     need(set(kinds) <= {NUMBER, DATE, DURATION, CATEGORY}, "known kinds")
     need([kind == CATEGORY for kind, own in zip(kinds, levels, strict=True) if own], "levels for categories only")
-    return Schema(names, {j: kind for j, kind in enumerate(kinds) if kind != NUMBER}, levels)
+    return Schema(
+        names,
+        {j: kind for j, kind in enumerate(kinds) if kind != NUMBER},
+        levels,
+        {j: example for j, example in enumerate(spellings or []) if example},
+    )
 
 
 def _of_schema(schema: Schema, name: str) -> Any:
+    if name == "spellings":
+        return [schema.spellings.get(j, "") for j in range(max(schema.spellings, default=-1) + 1)]
     return [schema.kinds.get(j, NUMBER) for j in range(len(schema.names))] if name == "kinds" else getattr(schema, name)
 
 
-SCHEMA = record(_schema, _of_schema, names=TEXTS, kinds=TEXTS, levels=listed(TEXTS))
+SCHEMA = record(_schema, _of_schema, names=TEXTS, kinds=TEXTS, levels=listed(TEXTS), spellings=optional(TEXTS))
 
 # %% ../../nbs/storage/fields.ipynb #50088693
 def _write_labels(labels: Array) -> Any:
@@ -127,29 +137,49 @@ LABELS = Form(_write_labels, _read_labels)
 REAL = Form(lambda value: np.array([value], "f8"), _read_real)
 
 # %% ../../nbs/storage/fields.ipynb #71bb5e9b
-def _embedding(means: Array, **fields: Array) -> Embedding:
-    features = np.zeros(len(fields["source"]), FEATURE)
-    for name, values in fields.items():
-        need(0 < len(values) == len(features), f"one {name} for each embedded column")
-        features[name] = values
-    return Embedding(features, means)
+def _repair(**arrays: Array) -> Repair:
+    model = Repair(**arrays)
+    need(len(model.loadings) > 0 and [part.shape[-1] == len(model.mean) for part in model], "an entry for each column")
+    return model
+
+
+_REPAIR = record(_repair, **{name: array("f8", 2 if name == "loadings" else 1) for name in Repair._fields})
+_FORMAT_1_FIELDS = ("linked", "least", "most")
+
+
+def _embedding(means: Array, repair: Repair | None, **fields: Array | None) -> Embedding:
+    given = {name: values for name, values in fields.items() if values is not None}
+    need([0 < len(values) == len(given["source"]) for values in given.values()], "an entry for each embedded column")
+    older = {name: given.pop(name) for name in _FORMAT_1_FIELDS if name in given}
+    features = new_features(**given)
+    return Format1Embedding(features, means, **older) if older else Embedding(features, means, repair)
+
+
+def _of_embedding(embedding: Embedding, name: str) -> Any:
+    if name in ("repair", *_FORMAT_1_FIELDS):
+        return getattr(embedding, name, None)
+    return embedding.tables if name == "means" else embedding.features[name]
 
 
 EMBEDDING = record(
-    _embedding,
-    lambda embedding, name: embedding.means if name == "means" else embedding.features[name],
-    source=array("u4"), kind=array("u1"), linked=array("?"), level=array("i8"),
-    **dict.fromkeys(["centre", "scale", "fill", "low", "high", "least", "most", "means"], array("f8")),
+    _embedding, _of_embedding, source=array("u4"), kind=array("u1"), level=array("i8"),
+    **dict.fromkeys(["centre", "scale", "fill", "low", "high", "means"], array("f8")),
+    **dict.fromkeys(["floor", "ceiling", "origin", "knee", "least", "most"], optional(array("f8"))),
+    linked=optional(array("?")), repair=optional(_REPAIR),
 )  # fmt: skip
 
-
+# %% ../../nbs/storage/fields.ipynb #bec1fe8c
 def check_embedding(embedding: Embedding, schema: Schema) -> None:
     "Refuse an embedding that does not suit `schema`."
     source, kind, level = (embedding.features[name] for name in ("source", "kind", "level"))
-    need((source < len(schema.names)) & (kind <= MEAN), "an embedding of the table's columns")
-    n = schema.n_levels[source]
+    need((source < len(schema.names)) & (kind < N_KINDS), "an embedding of the table's columns")
+    n, direct = schema.n_levels[source], embedding.n_direct
     need((kind != LEVEL) | ((level >= -1) & (level < n)), "levels that the columns have")
-    need((kind != MEAN) | ((n > 0) & (level > 0) & (level <= len(embedding.means) - n)), "a mean for every category")
+    need(
+        (kind != LOOKUP) | ((n > 0) & (level > 0) & (level <= len(embedding.tables) - n)), "a value for every category"
+    )
+    need(direct > 0 and (kind[direct:] == STRAIGHT) & (level[direct:] >= 0) & (level[direct:] < direct), "copies last")
+    need(embedding.repair is None or 0 < len(embedding.repair.mean) == np.sum(kind == VALUE), "a repair of the numbers")
 
 # %% ../../nbs/storage/fields.ipynb #bb5a5499
 def _cuts(marks: Array, total: int, empty: bool = False) -> bool:

@@ -75,6 +75,7 @@ def _finish_forest(model: Any) -> None:
         need(unseen.values.shape == (len(unseen.term), len(unseen.columns)), "unseen values for each row")
     if not is_classifier(model):
         need(len(model.target_centre_) == len(model.target_spread_) == n_outputs, "a centre and spread for each target")
+        need(not hasattr(model, "limits_") or model.limits_.shape == (2, n_outputs), "two limits for each target")
 
 # %% ../../nbs/storage/forests.ipynb #b2801727
 _FOREST = {
@@ -85,7 +86,7 @@ _FOREST = {
 _VOTES = {**_FOREST, "classes": fields.LABELS, "oob_decision_function": optional(array("f8", 2))}
 _AVERAGES = {
     **_FOREST, "n_outputs": plain(int), "target_centre": array("f8"), "target_spread": array("f8"),
-    "oob_prediction": optional(array("f8", 1, 2)),
+    "oob_prediction": optional(array("f8", 1, 2)), "limits": optional(array("f8", 2)),
 }  # fmt: skip
 
 
