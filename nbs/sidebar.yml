@@ -164,12 +164,16 @@ website:
           - cli/main.ipynb
           - cli/options.ipynb
           - cli/outputs.ipynb
+          - cli/samples.ipynb
           - cli/training.ipynb
+          - cli/methods.ipynb
           - cli/models.ipynb
           - cli/new_rows.ipynb
           - cli/compare.ipynb
           - cli/fit.ipynb
           - cli/predict.ipynb
+          - cli/validate.ipynb
+          - cli/transfer.ipynb
       - section: "Engine"
         contents:
           - engine/index.ipynb

@@ -15,8 +15,11 @@ from typing import Any, NoReturn
 
 from . import __version__
 
-# %% ../nbs/cli/main.ipynb #14dc6aa0
-_COMMANDS = {"compare": "rotobl.cli.compare", "fit": "rotobl.cli.fit", "predict": "rotobl.cli.predict"}
+# %% ../nbs/cli/main.ipynb #ec26165e
+_COMMANDS = ["compare", "fit", "predict", "validate", "transfer"]
+_OTHERS = (
+    "The other commands make and use a model: rotobl fit, predict, validate and transfer. Each has its own --help."
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,10 +29,10 @@ class _Parser(argparse.ArgumentParser):
 
 def _run(words: list[str]) -> None:
     name = words.pop(0) if words and words[0] in _COMMANDS else ""
-    command = importlib.import_module(_COMMANDS[name or "compare"])
+    command = importlib.import_module(f"rotobl.cli.{name or 'compare'}")
     parser = _Parser(prog=f"rotobl {name}".strip())
     command.add_options(parser)
-    parser.epilog = None if name else "To keep a model and use it, see 'rotobl fit --help' and 'rotobl predict --help'."
+    parser.epilog = None if name else _OTHERS
     parser.add_argument("--version", action="version", version=f"rotobl {__version__}")
     command.run(parser.parse_intermixed_args(words))
 

@@ -12,6 +12,7 @@ from rotobl import generators
 from rotobl.__main__ import main
 from rotobl.cli import training
 from rotobl.cli.options import add_table_options
+from rotobl.study import folds
 
 RNG = np.random.default_rng(0)
 COUNT = np.arange(60)
@@ -125,7 +126,7 @@ def test_predictions_never_replace_their_input(predict):
 
 
 def test_a_comparison_keeps_the_forests_limits(monkeypatch, capsys):
-    monkeypatch.setattr(training, "MAX_CLASSES", 5)
+    monkeypatch.setattr(folds, "MAX_CLASSES", 5)
     PLAIN.assign(name=COUNT.astype(str)).to_csv("table.csv", index=False)
     assert main(["table.csv", "--task", "classification"]) == 1
     assert "60 classes; the limit is 5" in capsys.readouterr().err

@@ -30,7 +30,7 @@ def test_columns_are_matched_by_name_and_labels_stay_text(run):
     new = X.iloc[:, ::-1].rename(columns=str.upper).assign(note="01/02/2024", id="=1+1")
     new.to_csv("new.csv", index=False, sep=";", decimal=",")
     found, model = run("predict m new.csv --keep id"), load("m")["model"]
-    assert list(found) == ["id", "prediction", *(f"probability of {c}" for c in model.classes_), "novel"]
+    assert list(found) == ["id", "prediction", *(f"probability of {c}" for c in model.classes_), "novel", "reason"]
     assert list(found["prediction"]) == [label.replace("=", "'=") for label in model.predict(X)]
     assert set(found["id"]) == {"'=1+1"} and np.allclose(found.iloc[:, 2:5], model.predict_proba(X))
     X.drop(columns="mass").to_csv("new.csv", index=False)

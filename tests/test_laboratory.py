@@ -125,7 +125,7 @@ def test_a_wrong_label_is_named():
 def test_undeclared_replicates_are_kept_together_and_mentioned():
     scans, amount = generators.spectra(26, 80, replicates=3, regression=True, random_state=0)
     found = fit(pd.Series(amount), scans)
-    assert "replicates of 26 samples" in found.summary()
+    assert "count as 26 samples" in found.summary()
     pd.testing.assert_frame_equal(found.figures, fit(pd.Series(amount), scans, groups=scans.index).figures)
 
 

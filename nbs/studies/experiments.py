@@ -31,7 +31,8 @@ class Run:
 
     def compare(self, methods: Mapping[str, Any], tables: Mapping[str, Any], **options: Any) -> Comparison:
         "Cross-validate, by default once and for accuracy. Stored folds are not run again, and a failure is an error."
-        options = {"repeats": 1, "scoring": "accuracy", "rebalance": False, "progress": sys.stderr.isatty()} | options
+        as_published = {"rebalance": False, "find_replicates": False}
+        options = {"repeats": 1, "scoring": "accuracy", "progress": sys.stderr.isatty()} | as_published | options
         found = compare(methods, tables, folds=self.folds, results=self.results / f"{self.paper}.sqlite", **options)
         if len(found.failures):
             raise RuntimeError(f"Some methods failed:\n{found.failures.to_string()}")

@@ -72,7 +72,7 @@ def _held_out_errors(Z: Array, Y: Array, splits: list[tuple[Array, Array]], most
 def _fewest(errors: Array) -> int:
     return int(np.argmax(errors <= CLOSE_ENOUGH * errors.min())) + 1
 
-# %% ../../nbs/baselines/pls.ipynb #741cd96b
+# %% ../../nbs/baselines/pls.ipynb #0e84d251
 class _PLS(SpectralEstimator):
     __metadata_request__fit: ClassVar = {"groups": True}
     _parameter_constraints: ClassVar = {"max_components": [Interval(Integral, 1, None, closed="left")]}
@@ -84,7 +84,7 @@ class _PLS(SpectralEstimator):
         "Choose the number of components and fit. Rows that share a value of `groups` are held out together."
         self._validate_params()
         with self._all_or_nothing():
-            codes, y, _, groups, _ = self._read_training(X, y, groups=groups)
+            codes, y, _, groups, *_ = self._read_training(X, y, groups=groups)
             y = column_or_1d(y, warn=True)
             self.channels_ = channels_of(codes, self.schema_).positions
             Z = self._matrix(codes)

@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['Training', 'benchmark', 'refuse_file_options', 'read_training', 'describe']
 
-# %% ../../nbs/cli/training.ipynb #d8fcff34
+# %% ../../nbs/cli/training.ipynb #90e74f95
 import argparse
 import warnings
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from .. import datasets
 from .options import layout_of
+from .samples import groups_of, names_of
 from ..engine.arrays import Array
 from ..files.formats import naming
 from ..files.identifiers import is_identifier, names_identifier
@@ -24,10 +24,10 @@ from ..files.references import read_sheet
 from ..files.sheet import Role, Sheet, channels_of, some_of, units_of
 from ..files.targets import default_targets, named_columns, read_targets
 from ..inputs.channels import wavelength
-from ..inputs.estimator import MAX_CLASSES, check_size
-from ..study.folds import CLASSIFICATION, REGRESSION, make_problem
+from ..inputs.estimator import check_size
+from ..study.folds import CLASSIFICATION, REGRESSION, Problem, make_problem
 
-# %% ../../nbs/cli/training.ipynb #f2693285
+# %% ../../nbs/cli/training.ipynb #09122a5f
 class Training(NamedTuple):
     "A table as a command has understood it."
 
@@ -35,13 +35,25 @@ class Training(NamedTuple):
     targets: pd.DataFrame  # A column for each. If there are several, they may have gaps.
     groups: Array | None  # The sample that each row is a replicate of
     left_out: dict[str, list[str]]  # The columns that do not predict, by the reason
-    units: dict[str, str]  # Of the predictors whose cells carry one
+    units: dict[str, str]  # Of the predictors and targets whose cells carry one
+    names: Array | None = None  # What the file calls each row
+    has_spectra: bool = False
 
     def dataset(self) -> datasets.Dataset:
         "The table in the form that `compare` takes, which has one target."
         if self.targets.shape[1] > 1:
             raise ValueError(f"Give one --target, not {some_of(self.targets)}.")
         return datasets.Dataset(self.X, self.targets.iloc[:, 0], self.groups)
+
+    def problem(self, task: str | None) -> Problem:
+        "The rows that have the first target, checked. Its `task` is that of the table: several targets are analytes."
+        if self.targets.shape[1] > 1:
+            if task == CLASSIFICATION or self.targets.shape[1] > self.targets.select_dtypes("number").shape[1]:
+                raise ValueError("Several targets must all be quantities. For classes, give one --target.")
+            task = REGRESSION
+        known = self.targets.iloc[:, 0].notna().to_numpy()
+        groups = None if self.groups is None else self.groups[known]
+        return make_problem((self.X[known], self.targets.iloc[known, 0], groups), task)
 
 # %% ../../nbs/cli/training.ipynb #a05443fc
 def _identifiers(sheet: Sheet, names: list[str]) -> list[str]:
@@ -75,16 +87,8 @@ def _predictors(sheet: Sheet, taken: set[str], also: list[str]) -> tuple[pd.Data
         raise ValueError("No column is left to predict from. Name one with --also.")
     return sheet.values(names), left_out
 
-# %% ../../nbs/cli/training.ipynb #0161e8e6
-def _groups(sheet: Sheet, named: list[str]) -> Array | None:
-    columns = named or sheet.having(Role.SAMPLE)
-    if not columns:
-        return None
-    samples = sheet.text(columns[:1]).iloc[:, 0]
-    return None if samples.is_unique and not named else np.asarray(samples)
-
-
-def _understand(sheet: Sheet, options: argparse.Namespace) -> Training:
+# %% ../../nbs/cli/training.ipynb #d2d21c0b
+def _understand(sheet: Sheet, options: argparse.Namespace, gaps: bool) -> Training:
     groups = named_columns(sheet, [options.groups] if options.groups else [])
     dropped = named_columns(sheet, options.drop)
     also = named_columns(sheet, options.also)
@@ -99,15 +103,25 @@ def _understand(sheet: Sheet, options: argparse.Namespace) -> Training:
         if set(roles[first]) & set(roles[second]) and (first, second) != ("--groups", "--drop"):
             raise ValueError(f"{first} and {second} name the same column.")
     X, left_out = _predictors(sheet, {*targets, *groups, *dropped}, also)
-    y = read_targets(sheet, targets, None if options.task is None else options.task == CLASSIFICATION)
-    units = units_of(sheet, list(X))
-    return Training(X.reset_index(drop=True), y.reset_index(drop=True), _groups(sheet, groups), left_out, units)
+    y = read_targets(sheet, targets, None if options.task is None else options.task == CLASSIFICATION, gaps)
+    samples = None if options.no_groups else groups_of(sheet, options.groups)
+    names = names_of(sheet, options.groups, {*X, *targets})
+    return Training(
+        X.reset_index(drop=True),
+        y.reset_index(drop=True),
+        groups=None if samples is None else samples.to_numpy(),
+        left_out=left_out,
+        units=units_of(sheet, [*X, *y.select_dtypes("number")]),
+        names=None if names is None else names.to_numpy(),
+        has_spectra=len(channels_of(sheet, list(X)).positions) > 0,
+    )
 
-# %% ../../nbs/cli/training.ipynb #ba874d21
+# %% ../../nbs/cli/training.ipynb #c97079a4
 def benchmark(table: datasets.Dataset, task: str | None = None) -> Training:
     "A benchmark table, all of whose columns predict."
     y = table.y.astype(str) if task == CLASSIFICATION else table.y
-    return Training(table.X, y.to_frame(y.name), table.groups, {}, {})
+    has_spectra = len(channels_of(Sheet(table.X), list(table.X)).positions) > 0
+    return Training(table.X, y.to_frame(y.name), table.groups, {}, {}, has_spectra=has_spectra)
 
 
 def refuse_file_options(options: argparse.Namespace) -> None:
@@ -117,37 +131,40 @@ def refuse_file_options(options: argparse.Namespace) -> None:
         raise ValueError(f"These options need a FILE, and are not for benchmark tables: {', '.join(given)}.")
 
 
-def read_training(source: str, options: argparse.Namespace) -> Training:
-    "The table in the file or folder `source`, or the benchmark table of that name."
+def read_training(source: str, options: argparse.Namespace, gaps: bool = False) -> Training:
+    "The table in the file or folder `source`, or the benchmark table of that name. `gaps` lets a target have them."
+    if options.groups and options.no_groups:
+        raise ValueError("Give --groups or --no-groups, not both.")
     path = Path(source).expanduser()
     is_benchmark = source in datasets.UCI + datasets.MENZE + datasets.SPECTRA + datasets.CALIBRATION
     is_folder = path.is_dir() and (options.target or options.references or not is_benchmark)
     if path.is_file() or is_folder or path.suffix or path.name != source:
         sheet = read_sheet(path, layout_of(options))
         with naming(path):
-            training = _understand(sheet, options)
+            training = _understand(sheet, options, gaps)
     else:
         training = benchmark(datasets.load(source), options.task)
         refuse_file_options(options)
     for name, y in training.targets.items():
+        if y.isna().all():
+            raise ValueError(f"{source}: the target {name!r} is missing in every row.")
         if options.task == REGRESSION and not pd.api.types.is_numeric_dtype(y):
             raise ValueError(f"{source}: regression needs numbers, but the target {name!r} holds labels.")
     return training
 
-# %% ../../nbs/cli/training.ipynb #3e2f1f71
+# %% ../../nbs/cli/training.ipynb #54ec2170
 def describe(name: str, training: Training, task: str | None = None) -> str:
     "A line on the table's size and what will be predicted, and another on any columns that were left out."
-    data = training.dataset()
+    n_rows, n_columns = training.X.shape
     with naming(name):
-        check_size(len(data.X), data.X.shape[1], "The table")
-        problem = make_problem(data, task)
-        if problem.classes is not None and len(problem.classes) > MAX_CLASSES:
-            raise ValueError(f"The target has {len(problem.classes):,} classes; the limit is {MAX_CLASSES:,}.")
-    samples = "" if problem.groups is None else f" in {len(set(problem.groups)):,} groups"
+        check_size(n_rows, n_columns, "The table")
+        problem = training.problem(task)
+    samples = "" if training.groups is None else f" in {len(set(training.groups)):,} groups"
     classes = "" if problem.classes is None else f" ({len(problem.classes):,} classes)"
-    size = f"{len(problem.y):,} rows{samples}, {data.X.shape[1]:,} columns"
-    text = f"{name}: {size}; {problem.task} of {data.y.name!r}{classes}"
-    if task is None and problem.y.dtype.kind in "iuf" and not (problem.y % 1).any():
+    size = f"{n_rows:,} rows{samples}, {n_columns:,} columns"
+    text = f"{name}: {size}; {problem.task} of {some_of(training.targets)}{classes}"
+    is_guess = task is None and training.targets.shape[1] == 1
+    if is_guess and problem.y.dtype.kind in "iuf" and not (problem.y % 1).any():
         text += f". If that is wrong, add --task {REGRESSION if classes else CLASSIFICATION}"
     if training.left_out:
         reasons = "; ".join(f"{some_of(columns)} ({reason})" for reason, columns in training.left_out.items())

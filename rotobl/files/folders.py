@@ -49,7 +49,7 @@ def zip_files(archive: zipfile.ZipFile) -> Files:
     check_unpacked(sum(member.file_size for member in members))
     return _visible({PurePosixPath(member.filename): partial(archive.read, member) for member in members})
 
-# %% ../../nbs/files/folders.ipynb #e01a1de9
+# %% ../../nbs/files/folders.ipynb #db46e3db
 def _scan(raw: bytes, name: str, encoding: str | None) -> Scan | None:
     if scan := instrument_scan(raw, name):
         return scan
@@ -59,53 +59,82 @@ def _scan(raw: bytes, name: str, encoding: str | None) -> Scan | None:
         return None
 
 
-def _scans(files: Files, encoding: str | None) -> dict[PurePosixPath, Scan]:
+type Complain = Callable[[PurePosixPath, str], None]  # Is told of a damaged file and its fault, and may raise
+
+
+def _scans(files: Files, encoding: str | None, complain: Complain) -> dict[PurePosixPath, Scan]:
     scans = {}
     for path, read in tqdm(files.items(), "Reading spectra", unit="file", delay=1, leave=False):
         try:
             scan = _scan(read(), path.name, encoding)
         except ValueError as error:
-            raise ValueError(f"{path}: {error}") from error
+            complain(path, f"{path}: {error}")
+            continue
         if scan is not None:
             order = np.argsort(scan.axis)
             scans[path] = Scan(scan.axis[order], scan.spectra[:, order], scan.quantity)
-    if not scans:
-        raise ValueError("None of its files holds a spectrum in a format that rotobl can read.")
-    if others := [path for path in files if path not in scans]:
-        warnings.warn(f"These files hold no spectrum, and are left out: {some_of(others)}.", stacklevel=2)
     return scans
 
-# %% ../../nbs/files/folders.ipynb #38c98e3c
+# %% ../../nbs/files/folders.ipynb #efcc4d0d
 LEAST_OVERLAP = 0.9
 
 
-def _common_grid(scans: dict[PurePosixPath, Scan]) -> Array:
+def _common_grid(scans: dict[PurePosixPath, Scan], complain: Complain, keep_all: bool) -> Array:
     commonest = Counter((scan.axis.tobytes(), scan.quantity) for scan in scans.values()).most_common(1)[0][0]
     grid = np.frombuffer(commonest[0])
     shared = np.ones(len(grid), dtype=bool)
     for path, scan in scans.items():
+        left = shared & covered(scan.axis, grid)
         if scan.quantity != commonest[1] and scan.quantity and commonest[1]:
-            raise ValueError(f"{path} holds {scan.quantity}, but most files hold {commonest[1]}.")
-        shared &= covered(scan.axis, grid)
-        if shared.mean() < LEAST_OVERLAP:
-            raise ValueError(
+            complain(path, f"{path} holds {scan.quantity}, but most files hold {commonest[1]}.")
+        elif left.mean() < LEAST_OVERLAP:
+            complain(
+                path,
                 f"{path} has {len(scan.axis):,} channels from {scan.axis[0]:g} to {scan.axis[-1]:g}, but most files "
-                f"have {len(grid):,} from {grid[0]:g} to {grid[-1]:g}. Take it out, or export it on the same grid."
+                f"have {len(grid):,} from {grid[0]:g} to {grid[-1]:g}. Take it out, or export it on the same grid.",
             )
+        elif not keep_all:
+            shared = left
     return grid[shared]
 
-# %% ../../nbs/files/folders.ipynb #2b4f8c82
+# %% ../../nbs/files/folders.ipynb #e86feef2
 def _sample_name(path: PurePosixPath) -> str:
     return PurePosixPath(path.name.removesuffix(".gz")).stem
 
 
-def folder_sheet(files: Files, encoding: str | None = None) -> Sheet:
+def _on_one_grid(files: Files, encoding: str | None, keep_all: bool) -> tuple[Array, dict[PurePosixPath, Array]]:
+    "The grid, and the spectra of each file on it."
+    damaged = set()
+
+    def complain(path: PurePosixPath, fault: str) -> None:
+        if not keep_all:
+            raise ValueError(fault)
+        warnings.warn(fault, stacklevel=2)
+        damaged.add(path)
+
+    scans = _scans(files, encoding, complain)
+    if not scans:
+        raise ValueError("None of its files holds a spectrum in a format that rotobl can read.")
+    grid = _common_grid(scans, complain, keep_all)
+    check_cells(sum(len(scan.spectra) for scan in scans.values()), len(grid))
+    endings = {path.suffix for path in scans} if keep_all else set()
+    spectra = {}
+    for path in files:
+        if path in scans and path not in damaged:
+            spectra[path] = regridded(scans[path].axis, scans[path].spectra, grid)
+            spectra[path][:, ~covered(scans[path].axis, grid)] = np.nan
+        elif path in damaged or path.suffix in endings:
+            spectra[path] = np.full((1, len(grid)), np.nan)
+    if others := [path for path in files if path not in spectra]:
+        warnings.warn(f"These files hold no spectrum, and are left out: {some_of(others)}.", stacklevel=2)
+    return grid, spectra
+
+# %% ../../nbs/files/folders.ipynb #bfd62d08
+def folder_sheet(files: Files, encoding: str | None = None, keep_all: bool = False) -> Sheet:
     "A row for each spectrum in `files`, with the columns `sample`, `file`, `folder` and then the channels."
-    scans = _scans(files, encoding)
-    grid = _common_grid(scans)
-    paths = [path for path, scan in scans.items() for _ in scan.spectra]
-    check_cells(len(paths), len(grid))
-    sheet = spectra_sheet(grid, np.vstack([regridded(scan.axis, scan.spectra, grid) for scan in scans.values()]))
+    grid, spectra = _on_one_grid(files, encoding, keep_all)
+    paths = [path for path, rows in spectra.items() for _ in rows]
+    sheet = spectra_sheet(grid, np.vstack(list(spectra.values())))
     names = pd.DataFrame({"sample": [*map(_sample_name, paths)], "file": [path.name for path in paths]}, dtype=object)
     names["folder"] = pd.Categorical([path.parent.name or "." for path in paths])
     roles = {"sample": Role.SAMPLE, "file": Role.NOTE, "folder": Role.NOTE}

@@ -62,13 +62,13 @@ def _parse(raw: bytes, name: str, layout: Layout) -> Sheet:
         return spectra_sheet(scan.axis, scan.spectra)
     return _parse_text(decode(raw, layout.encoding), name, layout)
 
-# %% ../../nbs/files/formats.ipynb #51405ac5
-def _read_zip(path: Path, layout: Layout) -> Sheet:
+# %% ../../nbs/files/formats.ipynb #84fb6dc2
+def _read_zip(path: Path, layout: Layout, keep_all: bool) -> Sheet:
     try:
         with zipfile.ZipFile(path) as archive:
             files = zip_files(archive)
             if len(files) != 1 or layout.references:
-                return folder_sheet(files, layout.encoding)
+                return folder_sheet(files, layout.encoding, keep_all)
             name, read = files.popitem()
             return _parse(read(), name.name, layout)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # The last is for a password.
@@ -84,12 +84,12 @@ def naming(path: str | Path) -> Iterator[None]:
         raise ValueError(f"{Path(path).name or path}: {str(error).strip()}") from error
 
 
-def read_file(path: str | Path, layout: Layout) -> Sheet:
-    "The contents of one file, folder or zip."
+def read_file(path: str | Path, layout: Layout, keep_all: bool = False) -> Sheet:
+    "The contents of one file, folder or zip. With `keep_all`, a damaged file in a folder gets an empty row."
     path = Path(path).expanduser()
     if path.is_dir():
         references = Path(layout.references).expanduser() if layout.references else None
-        return folder_sheet(folder_files(path, references), layout.encoding)
+        return folder_sheet(folder_files(path, references), layout.encoding, keep_all)
     if path.suffix.lower() == ".zip":
-        return _read_zip(path, layout)
+        return _read_zip(path, layout, keep_all)
     return _parse(read_bytes(path), path.name, layout)

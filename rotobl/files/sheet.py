@@ -74,7 +74,7 @@ def _with_integers(table: pd.DataFrame) -> pd.DataFrame:
     integers = floats.loc[:, is_whole].astype(np.int64)
     return pd.concat([table.drop(columns=integers.columns), integers], axis=1)[table.columns]
 
-# %% ../../nbs/files/sheet.ipynb #e4beec94
+# %% ../../nbs/files/sheet.ipynb #c3b6e8e6
 @dataclass
 class Sheet:
     "The contents of a file."
@@ -99,7 +99,7 @@ class Sheet:
         chosen = self.cells[list(names)]
         if self.marks is None:
             return chosen
-        for name in [name for name, dtype in chosen.dtypes.items() if dtype == object]:
+        for name in [name for name, dtype in chosen.dtypes.items() if dtype == np.dtype(object)]:
             chosen[name] = typed(chosen[name], self.marks)
         return _with_integers(chosen)
 

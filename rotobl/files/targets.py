@@ -74,12 +74,12 @@ def read_target(sheet: Sheet, name: str, labels: bool | None = None) -> pd.Serie
     plain = np.asarray(y)
     return pd.Series(plain, y.index, plain.dtype, name)
 
-# %% ../../nbs/files/targets.ipynb #943b99b9
-def read_targets(sheet: Sheet, names: Sequence[str], labels: bool | None = None) -> pd.DataFrame:
-    "The columns `names`, each read as a target."
+# %% ../../nbs/files/targets.ipynb #14e90481
+def read_targets(sheet: Sheet, names: Sequence[str], labels: bool | None = None, gaps: bool = False) -> pd.DataFrame:
+    "The columns `names`, each read as a target. `gaps` allows them in a single one."
     targets = pd.concat([read_target(sheet, name, labels) for name in names], axis=1)
     missing = targets.iloc[:, 0].isna()
-    if len(names) == 1 and missing.any():
+    if len(names) == 1 and missing.any() and not gaps:
         raise ValueError(
             f"The target {names[0]!r} is missing in {missing.sum()} of {len(missing)} cases, first in case "
             f"{np.argmax(missing) + 1}. Fill in or remove those rows, or name another target."

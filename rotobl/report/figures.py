@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SUSPECT_ODDS', 'SLIPS', 'SLIP_TOLERANCE', 'SUSPECTS_SHOWN', 'measurement_rows', 'measurement_figures', 'class_rows',
-           'level_name', 'recalls', 'class_figures', 'remark', 'Assessment']
+           'level_name', 'recalls', 'class_figures', 'remark', 'replicates_note', 'Assessment']
 
 # %% ../../nbs/report/figures.ipynb #afe7996d
 from collections.abc import Callable
@@ -95,7 +95,7 @@ def class_figures(rows: pd.DataFrame) -> dict[str, float]:
     accuracy = np.mean(rows["reference"].to_numpy() == rows["prediction"].to_numpy())
     return {"rows": len(rows), "accuracy": accuracy, "mean recall": recalls(rows).mean()}
 
-# %% ../../nbs/report/figures.ipynb #8e791a6c
+# %% ../../nbs/report/figures.ipynb #819a067a
 SLIPS = (0.01, 0.1, 10, 100)
 SLIP_TOLERANCE = 0.3  # How far the mended reference may be from the prediction, as a share of it
 SUSPECTS_SHOWN = 5
@@ -107,6 +107,14 @@ def remark(row: Any) -> str:
         return ""
     slipped = any(abs(slip * row.reference - row.prediction) < SLIP_TOLERANCE * abs(row.prediction) for slip in SLIPS)
     return "a slipped decimal point?" if slipped else ""
+
+
+def replicates_note(samples: Array) -> str:
+    "A sentence on replicates that were found, and not declared."
+    n_samples = len(np.unique(samples))
+    return (
+        f"Some rows look like replicates, so the {len(samples):,} rows count as {n_samples:,} samples, each kept whole."
+    )
 
 
 def _figures(rows: pd.DataFrame) -> pd.DataFrame:

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MOST_NAMED', 'NAME_SPACE', 'LONGEST_NAME', 'MOST_CLASSES', 'PLOT_SIZE', 'LIBRARIES', 'MOST_LISTED', 'DEFINITIONS',
-           'draw_predictions', 'review_page']
+           'draw_predictions', 'calibration_facts', 'review_page']
 
-# %% ../../nbs/report/review.ipynb #29912412
+# %% ../../nbs/report/review.ipynb #afc9e84d
 import base64
 import warnings
 from collections.abc import Callable, Iterator
@@ -19,7 +19,6 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 lazy from matplotlib.axes import Axes
 
 import rotobl
@@ -29,8 +28,8 @@ from .figures import Assessment, recalls, remark
 from .typesetting import number
 from .verdict import listing
 from ..spectra import Spectra, Transfer
-from ..trust import Analytes, Conformal, SlopeBias
-from ..trust.calibration import first_step
+from ..trust import Calibration, SlopeBias
+from ..trust.calibration import first_step, fitted_steps, parts_by_target
 
 # %% ../../nbs/report/review.ipynb #3e3b077e
 MOST_NAMED = 5
@@ -98,20 +97,7 @@ def _draw_influence(distances: pd.DataFrame) -> Axes:
     ax.set(xlabel="√(Hotelling's T² / limit)", ylabel="√(residual / limit)")
     return ax
 
-# %% ../../nbs/report/review.ipynb #1853ea1a
-def _steps(model: Any) -> Iterator[Any]:
-    "The fitted estimators inside `model`, in the order in which a row meets them."
-    if isinstance(model, Pipeline):
-        for _, step in model.steps:
-            yield from _steps(step)
-    elif isinstance(model, Analytes):
-        yield from _steps(model.estimators_[0])
-    elif isinstance(model, Conformal | SlopeBias):
-        yield from _steps(model.estimator_)
-    elif model not in (None, "passthrough"):
-        yield model
-
-
+# %% ../../nbs/report/review.ipynb #48760a8f
 def _describe(step: Any) -> str:
     if isinstance(step, Transfer):
         return f"transfer to the master instrument over {step.weights_.shape[1]} channel(s)"
@@ -128,7 +114,7 @@ def _describe(step: Any) -> str:
     }
     return ", ".join(words for words, is_used in settings.items() if is_used) or "none"
 
-# %% ../../nbs/report/review.ipynb #7d063964
+# %% ../../nbs/report/review.ipynb #71eb4650
 LIBRARIES = ["numpy", "scipy", "scikit-learn", "pybaselines"]
 
 
@@ -141,23 +127,28 @@ def _columns(result: Assessment) -> str:
     return f"{len(names):,} channels from {names[0]} to {names[-1]}" + (f", and {others} other(s)" if others else "")
 
 
+def _model_facts(target: str, model: Any) -> Iterator[tuple[str, str]]:
+    if hasattr(model, "range_"):
+        yield f"Range of {target}", f"{model.range_[0]:.4g} to {model.range_[1]:.4g}"
+    if hasattr(model, "predict_interval"):
+        yield f"{100 * model.coverage:g}% intervals of {target}", f"typically ± {number(model.limit_)}"
+    if isinstance(correction := getattr(model, "estimator_", model), SlopeBias):
+        yield f"Correction of {target}", f"slope {number(correction.slope_)}, bias {number(correction.bias_)}"
+
+
+def calibration_facts(calibration: Calibration) -> Iterator[tuple[str, str]]:
+    "The range, the intervals and any correction of each target, each under a heading."
+    for target, model in zip(calibration.targets or ["the target"], parts_by_target(calibration.model), strict=True):
+        yield from _model_facts(target, model)
+
+# %% ../../nbs/report/review.ipynb #be242933
 def _record(result: Assessment) -> Iterator[tuple[str, str]]:
     model = result.calibration.model
-    *before, last = _steps(model)
+    *before, last = fitted_steps(model)
     yield "Columns", _columns(result)
     yield "Preprocessing", "; ".join(map(_describe, before)) or "none"
     yield "Model", _describe(last)
-    parts = (
-        zip(model.targets_, model.estimators_, strict=True)
-        if isinstance(model, Analytes)
-        else [(result.figures.index[0], model)]
-    )
-    for target, part in parts:
-        if hasattr(part, "range_"):
-            interval = f"{100 * part.coverage:g}% intervals of ± {number(part.limit_)}"
-            yield f"Range of {target}", f"{part.range_[0]:.4g} to {part.range_[1]:.4g}, with {interval}"
-        if isinstance(correction := getattr(part, "estimator_", part), SlopeBias):
-            yield f"Correction of {target}", f"slope {number(correction.slope_)}, bias {number(correction.bias_)}"
+    yield from calibration_facts(result.calibration)
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     yield "Versions", f"rotobl {rotobl.__version__}, Python {python_version()}, {libraries}"
     yield "Page made", date.today().isoformat()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RIVAL_FOLDS', 'Validation', 'validate', 'calibrate']
 
-# %% ../../nbs/report/validation.ipynb #198760a3
+# %% ../../nbs/report/validation.ipynb #f8a6dfc2
 from dataclasses import dataclass
 from itertools import takewhile
 from os import PathLike
@@ -27,17 +27,18 @@ from ..inputs.channels import find_channels
 from ..inputs.groups import fit_with_groups
 from ..inputs.samples import find_samples, held_out, predict_held_out
 from ..inputs.schema import as_table, column_names
-from .figures import Assessment, class_rows, measurement_rows
+from .figures import Assessment, class_rows, measurement_rows, replicates_note
 from .review import draw_predictions, review_page
 from .verdict import listing
+from .writing import write_page
 from ..spectra import Spectra
 from ..spectra.resampling import as_numbers
 from ..trust import Analytes, Calibration, Conformal, Membership, Novelty
 from ..trust.analytes import as_references
-from ..trust.calibration import columns_for, read_spectra
+from ..trust.calibration import columns_for, fitted_steps, read_spectra
 from ..trust.instruments import references_for
 
-# %% ../../nbs/report/validation.ipynb #58f29914
+# %% ../../nbs/report/validation.ipynb #9ac4e1d3
 @dataclass(eq=False, repr=False)
 class Validation(Assessment):
     "How well a calibration predicts samples that it has not seen. See `Assessment` for its tables."
@@ -48,17 +49,15 @@ class Validation(Assessment):
 
     def report(self, path: str | PathLike[str]) -> Path:
         "Write a self-contained, printable HTML page to `path`, which is returned."
-        html = review_page(self).encode()
         path = Path(path).expanduser()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(html)
+        write_page(path, review_page(self).encode())
         return path
 
-# %% ../../nbs/report/validation.ipynb #44863da8
+# %% ../../nbs/report/validation.ipynb #ca5359dc
 def _row_names(X: Any, groups: Any, names: Any) -> pd.Index:
     check_consistent_length(X, groups, names)
     given = groups if names is None else names
-    if given is not None:
+    if given is not None and not np.array_equal(given, np.arange(X.shape[0])):
         return pd.Index(np.ravel(given), name="sample")
     if isinstance(X, pd.DataFrame) and (X.index.name or not pd.api.types.is_integer_dtype(X.index)):
         return X.index.to_flat_index().rename("sample")
@@ -78,11 +77,21 @@ def _as_targets(y: Any, classifies: bool) -> pd.DataFrame:
 def _usable_rows(targets: pd.DataFrame, is_blank: Array, names: pd.Index) -> tuple[Array, list[str]]:
     "The rows that have a spectrum and a reference, and a note on each kind of row that does not."
     check_consistent_length(targets, is_blank)
-    lacking = {"a blank spectrum": is_blank, "no reference": targets.isna().all(axis=1).to_numpy() & ~is_blank}
+    lacking = {"blank measurements": is_blank, "no reference": targets.isna().all(axis=1).to_numpy() & ~is_blank}
     notes = [f"Left out for having {what}: {listing(names[rows])}." for what, rows in lacking.items() if rows.any()]
     if not len(rows := np.flatnonzero(~np.any(list(lacking.values()), axis=0))):
         raise ValueError("No row has both a reference value and readable measurements.")
     return rows, notes
+
+
+def _samples(X: Any, targets: pd.DataFrame, classifies: bool, groups: Any) -> tuple[Array | None, int, list[str]]:
+    "Each row's sample, the number of samples, and a note if replicates were found that `groups` did not declare."
+    y = pd.factorize(targets.iloc[:, 0])[0] if classifies else targets.fillna(0).sum(axis=1).to_numpy()
+    samples = find_samples(X, y, groups)
+    if samples is None:
+        return None, len(targets), []
+    n_samples = int(samples.max()) + 1
+    return samples, n_samples, [replicates_note(samples)] if groups is None else []
 
 # %% ../../nbs/report/validation.ipynb #041df608
 def _importance(model: Any, X: Any, y: pd.Series, samples: Array | None) -> Any:
@@ -104,7 +113,7 @@ def _refitted_importance(estimator: Any, X: Any, y: pd.Series, samples: Array | 
     model = fit_with_groups(clone(estimator), _safe_indexing(X, train), y.iloc[train], samples[train])
     return _importance(model, _safe_indexing(X, test), y.iloc[test], samples[test])
 
-# %% ../../nbs/report/validation.ipynb #a4da1dbd
+# %% ../../nbs/report/validation.ipynb #a468e100
 def validate(
     model: Any,  # A fitted classifier or regressor, a `Calibration`, or what `load` returns
     X: Any,  # Rows that the model has not seen
@@ -124,7 +133,9 @@ def validate(
     answers = calibration.answers(table).iloc[rows].set_axis(names[rows])
     targets = targets.iloc[rows].set_axis(names[rows])
     filled = _safe_indexing(filled, rows)
-    samples = None if groups is None else find_samples(filled, None, np.ravel(groups)[rows])
+    samples, n_samples, found = _samples(
+        filled, targets, classifies, None if groups is None else np.ravel(groups)[rows]
+    )
     if classifies:
         listed = class_rows(targets.iloc[:, 0], answers, calibration.model.classes_)
     else:
@@ -141,8 +152,7 @@ def validate(
             part = part.estimators_[part.targets_.index(target)]
         return _importance(part, filled, targets[target], samples)
 
-    n_samples = len(rows) if samples is None else len(np.unique(samples))
-    return Validation(calibration, listed, n_samples, None, notes, influence, importance)
+    return Validation(calibration, listed, n_samples, None, notes + found, influence, importance)
 
 # %% ../../nbs/report/validation.ipynb #012c3fcf
 RIVAL_FOLDS = 5  # That choose the components of PLS, inside each fold
@@ -185,7 +195,7 @@ def _fit_classes(
     answers["prediction"] = classes[probabilities.argmax(axis=1)]
     return model, class_rows(targets.iloc[:, 0], answers, classes)
 
-# %% ../../nbs/report/validation.ipynb #e09fd40d
+# %% ../../nbs/report/validation.ipynb #93f0fb82
 def calibrate(
     estimator: Any,  # An unfitted classifier or regressor, or a pipeline with its preprocessing
     X: Any,
@@ -207,13 +217,7 @@ def calibrate(
     rows, notes = _usable_rows(targets, is_blank, names)
     X = _safe_indexing(filled, rows)
     targets = targets.iloc[rows].set_axis(names[rows]).infer_objects()
-    first = pd.factorize(targets.iloc[:, 0])[0] if classifies else targets.fillna(0).sum(axis=1).to_numpy()
-    samples = find_samples(X, first, None if groups is None else np.ravel(groups)[rows])
-    n_samples = len(rows) if samples is None else int(samples.max()) + 1
-    if groups is None and samples is not None:
-        notes.append(
-            f"The {len(rows)} rows look like replicates of {n_samples} samples, so each sample was held out whole."
-        )
+    samples, n_samples, found = _samples(X, targets, classifies, None if groups is None else np.ravel(groups)[rows])
 
     settings = {"coverage": coverage, "folds": folds, "random_state": random_state, "verbose": verbose}
     fit = _fit_classes if classifies else _fit_measurements
@@ -226,7 +230,8 @@ def calibrate(
         membership = Membership(preprocessing=Pipeline(steps) if steps else None, random_state=random_state)
         membership.fit(X, targets.iloc[:, 0], samples)
     rival = None
-    if len(novelty.channels_) or steps:
+    *_, last = fitted_steps(model)
+    if (len(novelty.channels_) or steps) and not isinstance(last, PLSClassifier | PLSRegressor):
         pls = (PLSClassifier if classifies else PLSRegressor)(folds=RIVAL_FOLDS, random_state=random_state)
         rival = fit(Pipeline([*steps, ("pls", pls)]), X, targets, samples, settings)[1]
 
@@ -235,4 +240,4 @@ def calibrate(
 
     calibration = Calibration(model, novelty, membership)
     n_folds = min(folds, n_samples)
-    return Validation(calibration, listed, n_samples, n_folds, notes, lambda: distances, importance, rival)
+    return Validation(calibration, listed, n_samples, n_folds, notes + found, lambda: distances, importance, rival)

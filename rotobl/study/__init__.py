@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Comparison', 'compare']
 
-# %% ../../nbs/study/index.ipynb #2761761e
+# %% ../../nbs/study/index.ipynb #5cbb3427
 import math
 import os
 import platform
@@ -27,8 +27,9 @@ lazy from matplotlib.axes import Axes
 from ..inputs.groups import parts
 from ..plotting import axes, colour, plain
 from ..report import Results
+from ..report.figures import replicates_note
 from .fingerprint import fingerprint
-from .folds import Fold, Problem, make_folds, make_problem, rebalanced
+from .folds import Fold, Problem, make_folds, make_problem, rebalanced, with_replicates
 from .pooling import needs_pooling, score_columns
 from .results_file import Store
 from .scoring import TASKS, Metric, Outcome, choose_metrics
@@ -69,25 +70,30 @@ class Comparison(Results):
         ax.legend()
         return ax
 
-# %% ../../nbs/study/index.ipynb #5f6d75b3
+# %% ../../nbs/study/index.ipynb #7ced342d
 def _task_of(estimator: Any) -> str | None:
     if not hasattr(estimator, "__sklearn_tags__"):
         return None
     return next((name for name, task in TASKS.items() if task.is_done_by(estimator)), None)
 
 
-def _split(datasets: Mapping[str, Any], task: str | None, folds: Any, repeats: int, seed: int) -> _Tables:
-    "Each data set, checked, with its folds."
-    tables = {}
+def _split(
+    datasets: Mapping[str, Any], task: str | None, folds: Any, repeats: int, seed: int, find_replicates: bool
+) -> tuple[_Tables, dict[str, str]]:
+    "Each data set, checked, with its folds; and a note for each in which replicates were found."
+    tables, notes = {}, {}
     for name, data in datasets.items():
         try:
             if name not in folds:
                 raise ValueError("folds has no entry for it.")
-            table = make_problem(data, task)
+            given = make_problem(data, task)
+            table = with_replicates(given) if find_replicates and isinstance(folds[name], Integral) else given
+            if table.groups is not None and given.groups is None:
+                notes[f"samples of {name}"] = replicates_note(table.groups)
             tables[name] = table, make_folds(table, folds[name], repeats, seed)
         except ValueError as error:
             raise ValueError(f"Data set {name!r}: {error}") from None
-    return tables
+    return tables, notes
 
 
 def _rebalance(tables: _Tables, seed: int) -> list[str]:
@@ -336,7 +342,7 @@ def _folds_by_table(folds: Any, repeats: int | None, datasets: Mapping[str, Any]
             raise ValueError("repeats applies to a count of folds. Put the repeats in your own splits.")
     return dict(folds)
 
-# %% ../../nbs/study/index.ipynb #e40e138a
+# %% ../../nbs/study/index.ipynb #2d7be20b
 def compare(
     estimators: Mapping[str, Any],
     datasets: Mapping[str, Any],
@@ -344,6 +350,7 @@ def compare(
     folds: Any = 10,
     repeats: int | None = None,
     rebalance: bool = True,
+    find_replicates: bool = True,
     scoring: Any = None,
     sizes: Sequence[int] = (),
     results: str | os.PathLike[str] | None = None,
@@ -368,6 +375,8 @@ def compare(
     rebalance : bool
         Where a test fold lacks the commonest class, as in leave-one-out, whether to give every training set the same
         class counts by leaving out a few rows. Otherwise a model that ignores `X` scores far below chance there.
+    find_replicates : bool
+        Whether a table with a count of folds and no groups is searched for replicates, which then become its groups.
     scoring : str, scorer, or a list or dict of these
         By default `accuracy`, `auc` and `log_loss`, or `rmse` and `r2`. Any scikit-learn scorer will do.
     sizes : sequence of int
@@ -382,7 +391,7 @@ def compare(
     random_state : int, RandomState or None
         Seeds the folds, and every estimator whose own `random_state` is None.
     progress : bool
-        Whether a study of more than a second shows a bar, and reuse and failures are announced, on standard error.
+        Whether standard error gets a bar for a study of over a second, and word of replicates, reuse and failures.
     """
     metrics = choose_metrics(scoring)
     rerun = [rerun] if isinstance(rerun, str) else list(rerun)
@@ -392,7 +401,11 @@ def compare(
     check_scalar(seed, "random_state", Integral, min_val=0, max_val=2**32 - 1)
     tasks = {_task_of(estimator) for estimator in estimators.values()}
     task = tasks.pop() if len(tasks) == 1 else None
-    tables = _split(datasets, task, _folds_by_table(folds, repeats, datasets), repeats or 3, seed)
+    tables, notes = _split(
+        datasets, task, _folds_by_table(folds, repeats, datasets), repeats or 3, seed, find_replicates
+    )
+    for name, note in notes.items() if progress else []:
+        print(f"{name}: {note}", file=sys.stderr)
     evened = _rebalance(tables, seed) if rebalance else []
     cells = _plan(estimators, tables, metrics, sizes, seed)
     with ExitStack() as stack:
@@ -400,7 +413,7 @@ def compare(
             _recall(cells, tables, store, rerun)
         reused = sum(len(cell.outcomes) for cell in cells)
         _run(cells, store, n_jobs, progress)
-    comparison = _gather(cells, tables, metrics, _settings(estimators, tables, evened, seed))
+    comparison = _gather(cells, tables, metrics, _settings(estimators, tables, evened, seed) | notes)
     comparison.reused = reused
     for cell in cells:
         if cell.error and progress:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['references_for', 'transfer']
 
-# %% ../../nbs/trust/instruments.ipynb #4c123277
+# %% ../../nbs/trust/instruments.ipynb #76e5612b
 import copy
 from typing import Any
 
@@ -20,7 +20,7 @@ from ..engine.arrays import Array
 from ..inputs.samples import find_samples
 from ..spectra.transfer import Transfer
 from .analytes import Analytes, as_references
-from .calibration import Calibration, columns_for, read_spectra
+from .calibration import Calibration, columns_for, parts_by_target, read_spectra
 from .conformal import Conformal
 from .correction import SlopeBias
 
@@ -80,7 +80,7 @@ def _standards(calibration: Calibration, X: Any) -> Any:
         raise ValueError(f"The standard in row {np.argmax(is_blank) + 1} is blank. Remove it.")
     return filled
 
-# %% ../../nbs/trust/instruments.ipynb #f8728151
+# %% ../../nbs/trust/instruments.ipynb #cd98b1a4
 def transfer(
     model: Any,  # A `Calibration`, what `load` returns, or a fitted model
     X: Any,  # The standards, measured on the new instrument
@@ -96,7 +96,7 @@ def transfer(
         needs = "A classifier needs" if classifies else "Without reference values, a transfer needs"
         raise ValueError(f"{needs} the same samples measured on the master instrument.")
     X = _standards(old, X)
-    parts = old.model.estimators_ if isinstance(old.model, Analytes) else [old.model]
+    parts = parts_by_target(old.model)
     references = (
         np.full((X.shape[0], len(parts)), np.nan) if classifies or y is None else references_for(old, y).to_numpy()
     )
@@ -107,6 +107,9 @@ def transfer(
     samples = np.arange(X.shape[0]) if samples is None else samples
     membership = old.membership
     if master is None:
+        if len(lacking := np.flatnonzero(np.isnan(references).all(axis=0))):
+            name = repr(old.targets[lacking[0]]) if old.targets else "the target"
+            raise ValueError(f"No standard has a reference for {name}. Add some, or give the master's spectra.")
         moved = [_corrected(part, X, column, samples) for part, column in zip(parts, references.T, strict=True)]
     else:
         master = _standards(old, master)
