@@ -52,8 +52,8 @@ class Linear:
         sizes = np.abs(self.coefficients) * spread[:, None]
         return np.asarray(sizes / np.maximum(sizes.sum(axis=0), 1e-300))
 
-# %% ../../nbs/forest/line.ipynb #0ce823d8
-WILDNESS = 3.0
+# %% ../../nbs/forest/line.ipynb #c1207b3d
+WILDNESS = 6.0
 LONE_ROWS = 3
 
 
