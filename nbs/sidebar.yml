@@ -32,6 +32,9 @@ website:
           - forest/members.ipynb
           - forest/predicting.ipynb
           - forest/fitting.ipynb
+          - forest/neighbourhoods.ipynb
+          - forest/quantiles.ipynb
+          - forest/scouts.ipynb
       - section: "Inputs"
         contents:
           - inputs/index.ipynb
@@ -91,6 +94,7 @@ website:
           - storage/fields.ipynb
           - storage/estimators.ipynb
           - storage/forests.ipynb
+          - storage/neighbourhoods.ipynb
           - storage/spectra.ipynb
           - storage/laboratory.ipynb
       - section: "Files"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ForestClassifier', 'ForestRegressor']
 
-# %% ../../nbs/forest/index.ipynb #26f64e4f
+# %% ../../nbs/forest/index.ipynb #4da6383c
 import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -16,7 +16,9 @@ lazy from sklearn.metrics import accuracy_score, r2_score
 
 from ..engine.arrays import Array, one_hot
 from .ensemble import EnsembleClassifier
-from .fitting import Forest
+from .fitting import Forest, Job
+from .quantiles import QuantileMixin
+from .scouts import scouted_errors
 from ..inputs.parameters import StrOptions
 
 # %% ../../nbs/forest/index.ipynb #81f11a01
@@ -53,11 +55,15 @@ class ForestClassifier(EnsembleClassifier, Forest):
         self.oob_decision_function_ = values
         self.oob_score_ = _weighted(metric, self.classes_[y], self._decide(scored), weights)
 
-# %% ../../nbs/forest/index.ipynb #391f4553
-class ForestRegressor(MultiOutputMixin, RegressorMixin, Forest):
+# %% ../../nbs/forest/index.ipynb #771b8605
+class ForestRegressor(MultiOutputMixin, RegressorMixin, QuantileMixin, Forest):
     "A forest that averages, for one target or several."
 
     _parameter_constraints: ClassVar = {**Forest._parameter_constraints, "criterion": [StrOptions({"squared_error"})]}
+
+    def _finish_fit(self, job: Job) -> None:
+        if len(job.data.X) > 1:
+            self.errors_ = scouted_errors(self, job)
 
     def _decide(self, values: Array) -> Array:
         return values[:, 0] if self.n_outputs_ == 1 else values

@@ -35,7 +35,7 @@ from ..inputs.schema import take_rows
 from ..projections import ColumnSources, column_sources
 from ..tree import Trees, reweighted, training_data
 
-# %% ../../nbs/forest/fitting.ipynb #502abe83
+# %% ../../nbs/forest/fitting.ipynb #534cb0ed
 class Job(NamedTuple):
     "The training set and the rules for one member."
 
@@ -44,6 +44,8 @@ class Job(NamedTuple):
     rules: Rules
     training: Training
     sources: ColumnSources
+    replicates: Array | None  # each row's group, as given or found
+    trend: Array  # each row's linear term when it is left out, or a column of zeros
     number: int = 0  # the member's place in the forest
     counts: Array | None = None  # how often each row is in the member's bag, if it has one
 
@@ -90,7 +92,7 @@ def _in_old_space(learned: Embedded, old: FeatureSpace, codes: Array, units: Arr
     Z[:, columns] = learned.unseen.values
     return Embedded(old, Z, replace(learned.unseen, columns=columns), learned.residuals)
 
-# %% ../../nbs/forest/fitting.ipynb #d162faf1
+# %% ../../nbs/forest/fitting.ipynb #23813ca0
 class Forest(FittedForest):
     "A forest that can be fitted. Subclasses define `_grower`."
 
@@ -118,7 +120,11 @@ class Forest(FittedForest):
             self._add_members(job, [self.members_] if warm else [], deadline)
             if self.oob_score:
                 self._score_out_of_bag(job, X)
+            self._finish_fit(job)
         return self
+
+    def _finish_fit(self, job: Job) -> None:
+        "Learn whatever needs the finished members."
 
     def _grower(self, job: Job) -> Grow:
         "The function that grows each member of this fit."
@@ -133,7 +139,8 @@ class Forest(FittedForest):
             self.limits_ = sign_limits(training.y.reshape(n, -1))
         linear = getattr(self, "linear", False)
         groups = training.groups
-        if groups is None and (linear or self.oob_score or self.schema_.n_levels.max() > LEVELS_PER_ROW):
+        leaves_rows_out = linear or self.oob_score or not is_classifier(self)
+        if groups is None and (leaves_rows_out or self.schema_.n_levels.max() > LEVELS_PER_ROW):
             groups = find_replicates(training.codes)
         targets = Targets(
             class_targets(y) if is_classifier(self) else y, training.weights / training.weights.mean(), groups
@@ -143,7 +150,7 @@ class Forest(FittedForest):
             training = training._replace(codes=codes)
         if self.oob_score:
             training = training._replace(groups=groups)
-        Z, residuals = self._embed_training(training, targets, linear, warm)
+        Z, residuals, trend = self._embed_training(training, targets, linear, warm)
         data = training_data(Z, y if is_classifier(self) else residuals, training.weights, self.n_jobs)
         split = min(5, n // 10) if self.min_samples_split == "auto" else self.min_samples_split
         rules = Rules(
@@ -153,17 +160,19 @@ class Forest(FittedForest):
             min_leaf=_rows(self.min_samples_leaf, n, 1),
         )
         embedding = self.space_.embedding
-        return Job(data, n_outputs, rules, training, column_sources(data, embedding.source[: embedding.n_direct]))
+        sources = column_sources(data, embedding.source[: embedding.n_direct])
+        return Job(data, n_outputs, rules, training, sources, groups, trend if trend.size else np.zeros((n, 1)))
 
-    def _embed_training(self, training: Training, targets: Targets, linear: bool, warm: bool) -> tuple[Array, Array]:
-        "Learn or keep the feature space. Returns the rows in it and what the line leaves of their targets."
+    def _embed_training(self, training: Training, targets: Targets, linear: bool, warm: bool) -> tuple[Array, ...]:
+        "Learn or keep the feature space. Returns the rows in it, what the line leaves of their targets, and the line."
         table, units = table_hash(training.codes, self.n_jobs), getattr(self, "target_spread_", None)
         if warm and self.fingerprints_ != [table]:  # new rows, which the space has not seen
             if self.oob_score:
                 raise ValueError("oob_score needs every warm start to be given the same table.")
             self.fingerprints_: list[str] = [*self.fingerprints_, table]
             Z = self.space_.embed(training.codes)
-            return Z, targets.values if units is None else targets.values - self.space_.trend(Z) / units
+            trend = self.space_.trend(Z)
+            return Z, targets.values if units is None else targets.values - trend / units, trend
         learned = learn_space(training.codes, self.schema_, targets, units, self.scaling, linear, self.n_jobs)
         if warm:
             learned = _in_old_space(learned, self.space_, training.codes, units)
@@ -171,7 +180,7 @@ class Forest(FittedForest):
         self.unseen_: Unseen | None = learned.unseen if self.bootstrap else getattr(self, "unseen_", None)
         self.fingerprints_ = [table]
         self.kept_ = None if training.kept.all() else training.kept
-        return learned.Z, learned.residuals
+        return learned.Z, learned.residuals, learned.unseen.term
 
     def _add_members(self, job: Job, parts: list[Any], deadline: float) -> None:
         done, n = sum(map(len, parts)), len(job.data.X)
@@ -202,11 +211,14 @@ class Forest(FittedForest):
         self.bags_ = replace(bags, seeds=seeds[: len(self.members_)], shares=shares[: len(self.members_)])
 
     def _grow_bagged(self, grow: Grow, job: Job, bags: Bags, t: int) -> Trees | Committee:
-        seed, weights = int(bags.seeds[t]), job.training.weights
         counts = bags.counts(t) if self.bootstrap else None
+        return self._grow_member(grow, job._replace(number=t), int(bags.seeds[t]), counts)
+
+    def _grow_member(self, grow: Grow, job: Job, seed: int, counts: Array | None) -> Trees | Committee:
+        weights = job.training.weights
         if counts is not None and getattr(self, "class_weight", None) == "balanced_subsample":
             weights = weights * balanced(job.data.labels, counts) / balanced(job.data.labels, np.ones(len(counts)))
-        job = job._replace(number=t, counts=counts, training=job.training._replace(weights=weights))
+        job = job._replace(counts=counts, training=job.training._replace(weights=weights))
         if counts is not None or not job.training.equal_weights:
             job = job._replace(data=reweighted(job.data, sampled_by_weight(weights, counts, seed)))
         if self.min_weight_fraction_leaf:  # the weights in a bag average one

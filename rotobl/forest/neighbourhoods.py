@@ -74,7 +74,7 @@ def _appeal(Z: Array, guides: Array) -> Array:
     products = (guides.T.astype(Z.dtype) @ centred).astype(float)
     return np.asarray((products**2).max(axis=0) / np.maximum(len(Z) * squares, 1e-30) + 1 / len(Z))
 
-# %% ../../nbs/forest/neighbourhoods.ipynb #c90e606a
+# %% ../../nbs/forest/neighbourhoods.ipynb #0950303a
 def grow_neighbourhoods(
     Z: Array,  # embedded rows, in at least two groups
     guides: Array,  # rows × the quantities in which neighbours should be alike
@@ -98,7 +98,9 @@ def grow_neighbourhoods(
             grow_fixed(single_columns(columns), reweighted(data, weights * bag), guides.shape[1], rules, state)
         )
     trees = Trees.join(parts)
-    return Neighbourhoods(trees, trees.leaves(Z), bags.T, weights / weights.max(), groups.astype(np.int32))
+    return Neighbourhoods(
+        trees, trees.leaves(Z), bags.T, np.maximum(weights / weights.max(), 1e-12), groups.astype(np.int32)
+    )
 
 # %% ../../nbs/forest/neighbourhoods.ipynb #3a8d98af
 def _peopled(around: sparse.csr_array) -> sparse.csr_array:

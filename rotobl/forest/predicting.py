@@ -22,7 +22,7 @@ from .space import FeatureSpace
 from ..inputs.schema import take_rows
 from ..tree import Trees
 
-# %% ../../nbs/forest/predicting.ipynb #72becc80
+# %% ../../nbs/forest/predicting.ipynb #c7686d97
 class FittedForest(Ensemble):
     "A forest's behaviour once it is fitted."
 
@@ -88,7 +88,9 @@ class FittedForest(Ensemble):
     def _member(self, t: int) -> Self:
         member = copy.copy(self)
         member.__dict__ = {
-            name: value for name, value in vars(self).items() if not (name.startswith("oob_") and name.endswith("_"))
+            name: value
+            for name, value in vars(self).items()
+            if not (name.startswith(("oob_", "errors")) and name.endswith("_"))
         }
         member.n_estimators, member.members_ = 1, self.members_[t]
         member.bags_ = replace(self.bags_, seeds=self.bags_.seeds[t : t + 1], shares=self.bags_.shares[t : t + 1])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../nbs/storage/forests.ipynb #4f758d7d
+# %% ../../nbs/storage/forests.ipynb #2b208262
 from typing import Any
 
 from sklearn.base import is_classifier
@@ -18,6 +18,7 @@ from ..rotation_forest import RotationForestClassifier, RotationForestRegressor
 from . import fields
 from .estimators import MODEL, TABLE, finish_table, register
 from .fields import REAL, TEXTS, Form, array, listed, need, optional, plain, record
+from .neighbourhoods import ERRORS, check_errors
 from ..tree import Trees
 
 # %% ../../nbs/storage/forests.ipynb #861a83e2
@@ -49,7 +50,7 @@ _ROTATIONS = Form(
     lambda stored: dict(_BY_SEED.read(stored)),
 )
 
-# %% ../../nbs/storage/forests.ipynb #ceaba40f
+# %% ../../nbs/storage/forests.ipynb #f7942189
 def _finish_forest(model: Any) -> None:
     finish_table(model)
     parts = ("embedding_", "spread_", "shared_", "term_", "term_gains_")
@@ -76,8 +77,9 @@ def _finish_forest(model: Any) -> None:
     if not is_classifier(model):
         need(len(model.target_centre_) == len(model.target_spread_) == n_outputs, "a centre and spread for each target")
         need(not hasattr(model, "limits_") or model.limits_.shape == (2, n_outputs), "two limits for each target")
+        check_errors(model, width)
 
-# %% ../../nbs/storage/forests.ipynb #b2801727
+# %% ../../nbs/storage/forests.ipynb #d77aa622
 _FOREST = {
     **TABLE, "embedding": fields.EMBEDDING, "members": _MEMBERS, "bags": fields.BAGS, "spread": array("f4"),
     "shared": optional(fields.LINEAR), "term": optional(fields.LINEAR), "term_gains": array("f8"),
@@ -86,7 +88,7 @@ _FOREST = {
 _VOTES = {**_FOREST, "classes": fields.LABELS, "oob_decision_function": optional(array("f8", 2))}
 _AVERAGES = {
     **_FOREST, "n_outputs": plain(int), "target_centre": array("f8"), "target_spread": array("f8"),
-    "oob_prediction": optional(array("f8", 1, 2)), "limits": optional(array("f8", 2)),
+    "oob_prediction": optional(array("f8", 1, 2)), "limits": optional(array("f8", 2)), "errors": optional(ERRORS),
 }  # fmt: skip
 
 
