@@ -52,6 +52,7 @@ website:
           - inputs/channels.ipynb
           - inputs/samples.ipynb
           - inputs/replicates.ipynb
+          - inputs/marks.ipynb
       - section: "C4.5"
         contents:
           - c45/index.ipynb

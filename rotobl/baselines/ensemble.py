@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SequentialClassifier', 'C45Ensemble']
 
-# %% ../../nbs/baselines/ensemble.ipynb #fea106f0
+# %% ../../nbs/baselines/ensemble.ipynb #7771a0b9
 import copy
 from collections import deque
 from collections.abc import Iterator
@@ -18,8 +18,9 @@ from ..c45.nodes import route
 from ..engine.arrays import Array
 from ..forest.ensemble import EnsembleClassifier
 from ..forest.members import table_hash
+from ..inputs.marks import mark_rows
 
-# %% ../../nbs/baselines/ensemble.ipynb #c0552ea0
+# %% ../../nbs/baselines/ensemble.ipynb #6c295a1e
 class SequentialClassifier(EnsembleClassifier):
     "An ensemble that grows a member at a time, on the table as its schema reads it."
 
@@ -32,6 +33,7 @@ class SequentialClassifier(EnsembleClassifier):
         with self._all_or_nothing():
             codes, y, *_ = self._read_training(X, y)
             self.fingerprints_ = [table_hash(codes)]
+            self.row_marks_ = [mark_rows(codes)]
             self.estimators_: list[Any] = []
             self._add_members(codes, y)
         return self

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EXHAUSTED', 'CLOSE_ENOUGH', 'LOG_SHARPNESS', 'PLSRegressor', 'PLSClassifier']
 
-# %% ../../nbs/baselines/pls.ipynb #6e98570b
+# %% ../../nbs/baselines/pls.ipynb #38593cbb
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -17,6 +17,7 @@ from sklearn.utils.validation import column_or_1d
 lazy from scipy.optimize import minimize_scalar
 
 from ..engine.arrays import Array, one_hot
+from ..inputs.marks import mark_rows
 from ..inputs.parameters import Interval
 from ..inputs.samples import find_samples, held_out
 from ..spectra.estimator import SpectralEstimator, channels_of
@@ -72,7 +73,7 @@ def _held_out_errors(Z: Array, Y: Array, splits: list[tuple[Array, Array]], most
 def _fewest(errors: Array) -> int:
     return int(np.argmax(errors <= CLOSE_ENOUGH * errors.min())) + 1
 
-# %% ../../nbs/baselines/pls.ipynb #0e84d251
+# %% ../../nbs/baselines/pls.ipynb #ebce6317
 class _PLS(SpectralEstimator):
     __metadata_request__fit: ClassVar = {"groups": True}
     _parameter_constraints: ClassVar = {"max_components": [Interval(Integral, 1, None, closed="left")]}
@@ -86,6 +87,7 @@ class _PLS(SpectralEstimator):
         with self._all_or_nothing():
             codes, y, _, groups, *_ = self._read_training(X, y, groups=groups)
             y = column_or_1d(y, warn=True)
+            self.row_marks_ = [mark_rows(codes)]
             self.channels_ = channels_of(codes, self.schema_).positions
             Z = self._matrix(codes)
             self.centre_ = pd.DataFrame(Z).mean().fillna(0).to_numpy()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Job', 'standardised', 'sign_limits', 'Forest']
 
-# %% ../../nbs/forest/fitting.ipynb #76d188d1
+# %% ../../nbs/forest/fitting.ipynb #767d220e
 import contextlib
 import time
 import warnings
@@ -30,6 +30,7 @@ from ..inputs.categories import LEVELS_PER_ROW, Targets, pool_rare_levels
 from ..inputs.embedding import Embedding
 from ..inputs.estimator import Training, balanced
 from ..inputs.features import LOOKUP
+from ..inputs.marks import mark_rows
 from ..inputs.replicates import find_replicates
 from ..inputs.schema import take_rows
 from ..projections import ColumnSources, column_sources
@@ -92,7 +93,7 @@ def _in_old_space(learned: Embedded, old: FeatureSpace, codes: Array, units: Arr
     Z[:, columns] = learned.unseen.values
     return Embedded(old, Z, replace(learned.unseen, columns=columns), learned.residuals)
 
-# %% ../../nbs/forest/fitting.ipynb #23813ca0
+# %% ../../nbs/forest/fitting.ipynb #2cc08532
 class Forest(FittedForest):
     "A forest that can be fitted. Subclasses define `_grower`."
 
@@ -170,6 +171,7 @@ class Forest(FittedForest):
             if self.oob_score:
                 raise ValueError("oob_score needs every warm start to be given the same table.")
             self.fingerprints_: list[str] = [*self.fingerprints_, table]
+            self.row_marks_: list[Array] = [*getattr(self, "row_marks_", []), mark_rows(training.codes)]
             Z = self.space_.embed(training.codes)
             trend = self.space_.trend(Z)
             return Z, targets.values if units is None else targets.values - trend / units, trend
@@ -179,6 +181,7 @@ class Forest(FittedForest):
         self.space_ = learned.space
         self.unseen_: Unseen | None = learned.unseen if self.bootstrap else getattr(self, "unseen_", None)
         self.fingerprints_ = [table]
+        self.row_marks_ = [mark_rows(training.codes)]
         self.kept_ = None if training.kept.all() else training.kept
         return learned.Z, learned.residuals, learned.unseen.term
 

@@ -43,7 +43,7 @@ def _read_parameter(stored: Any) -> Any:
         return dict(_read_parameter(stored["pairs"])) if "pairs" in stored else read_model(stored, fitted=False)
     return [*map(_read_parameter, stored)] if isinstance(stored, list) else stored
 
-# %% ../../nbs/storage/estimators.ipynb #ebff2f13
+# %% ../../nbs/storage/estimators.ipynb #c2bcf850
 _STATES: dict[type, tuple[Form, Callable[[Any], None]]] = {}
 _KINDS: dict[str, type] = {}
 
@@ -62,7 +62,11 @@ def register(kind: type, check: Callable[[Any], None], /, **attributes_saved: Fo
 
 
 MODEL = Form(lambda model: write_model(model), lambda stored: read_model(stored))
-TABLE = {"schema": fields.SCHEMA, "feature_names_in": optional(TEXTS)}
+TABLE = {
+    "schema": fields.SCHEMA,
+    "feature_names_in": optional(TEXTS),
+    "row_marks": optional(fields.listed(fields.array("u4"))),
+}
 
 
 def finish_table(model: Any) -> None:
