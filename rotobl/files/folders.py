@@ -49,7 +49,7 @@ def zip_files(archive: zipfile.ZipFile) -> Files:
     check_unpacked(sum(member.file_size for member in members))
     return _visible({PurePosixPath(member.filename): partial(archive.read, member) for member in members})
 
-# %% ../../nbs/files/folders.ipynb #db46e3db
+# %% ../../nbs/files/folders.ipynb #834cb546
 def _scan(raw: bytes, name: str, encoding: str | None) -> Scan | None:
     if scan := instrument_scan(raw, name):
         return scan
@@ -64,7 +64,7 @@ type Complain = Callable[[PurePosixPath, str], None]  # Is told of a damaged fil
 
 def _scans(files: Files, encoding: str | None, complain: Complain) -> dict[PurePosixPath, Scan]:
     scans = {}
-    for path, read in tqdm(files.items(), "Reading spectra", unit="file", delay=1, leave=False):
+    for path, read in tqdm(files.items(), "Reading spectra", unit="file", delay=1, mininterval=0.5, leave=False):
         try:
             scan = _scan(read(), path.name, encoding)
         except ValueError as error:

@@ -17,7 +17,7 @@ from .spectra import SPECTRAL, finish_spectral
 from ..trust import Analytes, Conformal, Membership, Novelty, SlopeBias
 from ..trust.membership import ClassModel
 
-# %% ../../nbs/storage/laboratory.ipynb #dddc9f88
+# %% ../../nbs/storage/laboratory.ipynb #a908ffd5
 def _finish_conformal(model: Any) -> None:
     need(is_classifier(model.estimator) == is_classifier(model.estimator_), "one task")
     need(hasattr(model.estimator_, "predict") and model.limit_ >= 0, "a predictor and its limit")
@@ -39,7 +39,7 @@ def _finish_membership(model: Any) -> None:
     width = finish_spectral(model)
     means, axes, variances = model.model_
     need(len(model.centre_) == len(model.scale_) == width, "a centre and a scale for each column")
-    need(means.shape == (len(model.classes_), width) and len(model.limits_) == len(means), "a mean and a limit a class")
+    need(means.shape == (len(model.classes_), width) and model.limits_.shape == (len(means), 2), "a mean and limits")
     need(axes.shape == (len(variances) - 1, width), "axes with a variance each, and one more")
     preprocessing = vars(model).setdefault("preprocessing_", None)
     need(preprocessing is None or hasattr(preprocessing, "transform"), "a transformer as preprocessing")
@@ -54,7 +54,7 @@ def _finish_analytes(model: Any) -> None:
 def _finish_correction(model: Any) -> None:
     need(is_regressor(model.estimator_), "a regressor")
 
-# %% ../../nbs/storage/laboratory.ipynb #ccdd2a26
+# %% ../../nbs/storage/laboratory.ipynb #ea3015ae
 _FLOATS = array("f8")
 _NAME = optional(plain(str))
 _PLANE = record(
@@ -79,7 +79,8 @@ register(
     Membership,
     _finish_membership,
     **SPECTRAL,
-    **dict.fromkeys(["centre", "scale", "limits"], _FLOATS),
+    **dict.fromkeys(["centre", "scale"], _FLOATS),
+    limits=array("f8", 2),
     model=_CLASSES,
     classes=LABELS,
     target=_NAME,
