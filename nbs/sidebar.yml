@@ -80,6 +80,7 @@ website:
         contents:
           - trust/index.ipynb
           - trust/conformal.ipynb
+          - trust/widths.ipynb
           - trust/wild.ipynb
           - trust/novelty.ipynb
           - trust/membership.ipynb

@@ -71,7 +71,7 @@ def test_quantiles_never_cross_or_pass_the_floor_and_ignore_their_company(kind):
 
 
 def test_quantiles_follow_the_prediction_beyond_the_training_range():
-    model = ObliqueForestRegressor(20, random_state=0).fit(*fan(500))
+    model = ObliqueForestRegressor(20, scaling="none", random_state=0).fit(*fan(500))
     far = [[3, 0.5, 0.5, 0.5]]
     low, high = model.predict_quantiles(far, BAND)[0]
     assert 15 < low < model.predict(far)[0] < high

@@ -154,7 +154,7 @@ def validate(
 
     return Validation(calibration, listed, n_samples, None, notes + found, influence, importance)
 
-# %% ../../nbs/report/validation.ipynb #012c3fcf
+# %% ../../nbs/report/validation.ipynb #2544f54a
 RIVAL_FOLDS = 5  # That choose the components of PLS, inside each fold
 
 
@@ -172,11 +172,9 @@ def _fit_measurements(
     predictions = model.fit_held_out(X, targets, samples)
     columns: dict[str, Array] = {}
     for name, part, predicted in zip(targets, model.estimators_, predictions.T, strict=True):
-        columns |= {
-            f"{name} prediction": predicted,
-            f"{name} low": predicted - part.limit_,
-            f"{name} high": predicted + part.limit_,
-        }
+        ends = np.full((len(predicted), 2), np.nan)
+        ends[~np.isnan(predicted)] = part.held_out_intervals_
+        columns |= {f"{name} prediction": predicted, f"{name} low": ends[:, 0], f"{name} high": ends[:, 1]}
     listed = measurement_rows(targets, pd.DataFrame(columns, targets.index))
     return model if targets.shape[1] > 1 else model.estimators_[0], listed
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../nbs/storage/laboratory.ipynb #e519172c
+# %% ../../nbs/storage/laboratory.ipynb #19a3d80e
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,20 @@ from sklearn.base import is_classifier, is_regressor
 
 from .estimators import MODEL, register
 from .fields import LABELS, REAL, TEXTS, array, listed, need, optional, plain, record
+from .neighbourhoods import WIDTHS
 from .spectra import SPECTRAL, finish_spectral
 from ..trust import Analytes, Conformal, Membership, Novelty, SlopeBias
 from ..trust.membership import ClassModel
 
-# %% ../../nbs/storage/laboratory.ipynb #a908ffd5
+# %% ../../nbs/storage/laboratory.ipynb #cc63c047
 def _finish_conformal(model: Any) -> None:
     need(is_classifier(model.estimator) == is_classifier(model.estimator_), "one task")
     need(hasattr(model.estimator_, "predict") and model.limit_ >= 0, "a predictor and its limit")
     need(not hasattr(model, "range_") or len(model.range_) == 2, "a range with two ends")
-    vars(model).setdefault("target_", None)
+    for name in ("target_", "widths_", "bounds_", "class_limits_"):
+        vars(model).setdefault(name, None)
+    need(model.bounds_ is None or len(model.bounds_) == 2, "a floor and a ceiling")
+    need(model.class_limits_ is None or len(model.class_limits_) == len(model.classes_), "a limit for each class")
 
 
 def _finish_novelty(model: Any) -> None:
@@ -54,7 +58,7 @@ def _finish_analytes(model: Any) -> None:
 def _finish_correction(model: Any) -> None:
     need(is_regressor(model.estimator_), "a regressor")
 
-# %% ../../nbs/storage/laboratory.ipynb #ea3015ae
+# %% ../../nbs/storage/laboratory.ipynb #f71de962
 _FLOATS = array("f8")
 _NAME = optional(plain(str))
 _PLANE = record(
@@ -62,7 +66,15 @@ _PLANE = record(
 )
 _CLASSES = record(ClassModel, means=array("f8", 2), axes=array("f8", 2), variances=_FLOATS)
 
-register(Conformal, _finish_conformal, estimator=MODEL, limit=REAL, range=optional(_FLOATS), target=_NAME)
+register(
+    Conformal,
+    _finish_conformal,
+    estimator=MODEL,
+    limit=REAL,
+    target=_NAME,
+    widths=optional(WIDTHS),
+    **dict.fromkeys(["range", "bounds", "class_limits"], optional(_FLOATS)),
+)
 register(Analytes, _finish_analytes, targets=TEXTS, estimators=listed(MODEL))
 register(SlopeBias, _finish_correction, estimator=MODEL, slope=REAL, bias=REAL)
 register(

@@ -24,7 +24,7 @@ from .calibration import Calibration, columns_for, parts_by_target, read_spectra
 from .conformal import Conformal
 from .correction import SlopeBias
 
-# %% ../../nbs/trust/instruments.ipynb #6ad2e05f
+# %% ../../nbs/trust/instruments.ipynb #f792cb19
 def _half_width(errors: Array, samples: Array, coverage: float) -> float:
     "What a new sample's error stays within, judged from the held-out `errors` of a few samples."
     squares = pd.Series(errors**2).groupby(samples).mean()
@@ -35,9 +35,8 @@ def _around(model: Any, inner: Any, limit: float = 0) -> Any:
     "`inner` in place of the predictor of `model`, whose intervals become at least `limit` wide on each side."
     if not isinstance(model, Conformal):
         return inner
-    moved = copy.copy(model)
+    moved = model.widened(limit)
     moved.estimator_ = inner
-    moved.limit_ = max(model.limit_, limit)
     return moved
 
 # %% ../../nbs/trust/instruments.ipynb #de12494e
