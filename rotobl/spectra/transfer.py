@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['REACHES', 'PENALTIES', 'MOST_FOLDS', 'FEWEST_STANDARDS', 'Transfer']
 
-# %% ../../nbs/spectra/transfer.ipynb #b4f7cf0a
+# %% ../../nbs/spectra/transfer.ipynb #72463fc0
+from collections.abc import Callable
 from itertools import product
 from typing import Any, Self
 
@@ -50,7 +51,7 @@ def _apply_windows(spectra: Array, weights: Array, offsets: Array) -> Array:
     correction = np.einsum("rcw,cw->rc", _windows(spectra, weights.shape[1] // 2), weights)
     return np.asarray(spectra + correction + offsets)
 
-# %% ../../nbs/spectra/transfer.ipynb #61bdaeb1
+# %% ../../nbs/spectra/transfer.ipynb #9cc5a603
 REACHES = (0, 1, 2, 4, 8)
 PENALTIES = (1e3, 1, 1e-1, 1e-2, 1e-3, 1e-5)  # As shares of the window's total variance
 MOST_FOLDS = 5
@@ -68,14 +69,20 @@ def _held_out_map(new: Array, master: Array, fold: Array, setting: Setting) -> A
     return mapped
 
 
-def _best_setting(new: Array, master: Array, fold: Array) -> Setting:
+def _best_setting(new: Array, master: Array, fold: Array, predict: Callable[[Array], Array] | None) -> Setting:
+    expected = None if predict is None else predict(master)
+
     def loss(setting: Setting) -> float:
-        error = _held_out_map(new, master, fold, setting) - master
-        return float(np.sum(np.diff(error) ** 2))
+        mapped = _held_out_map(new, master, fold, setting)
+        steps = np.sqrt(np.mean(np.diff(mapped - master) ** 2))
+        if predict is None:
+            return float(steps)
+        squares = np.atleast_1d(np.mean((predict(mapped) - expected) ** 2, axis=0))  # One for each target
+        return float(steps * np.prod(squares ** (1 / len(squares))))
 
     return min(product(REACHES, PENALTIES, [False, True]), key=loss)
 
-# %% ../../nbs/spectra/transfer.ipynb #461a7229
+# %% ../../nbs/spectra/transfer.ipynb #0a26f31f
 class Transfer(OneToOneFeatureMixin, TransformerMixin, SpectralEstimator):
     """Map spectra from a second instrument to those that the master instrument would give.
 
@@ -92,8 +99,12 @@ class Transfer(OneToOneFeatureMixin, TransformerMixin, SpectralEstimator):
         self.fit_held_out(X, y, groups)
         return self
 
-    def fit_held_out(self, X: Any, y: Any, groups: Any = None) -> Any:
-        "Fit, and return each standard as it is mapped by a fit that has not seen it."
+    def fit_held_out(self, X: Any, y: Any, groups: Any = None, regressor: Any = None) -> Any:
+        "Fit, and return each standard as a fit without it maps it. The map is chosen to suit any fitted `regressor`."
+
+        def predict(spectra: Array) -> Array:
+            return np.asarray(regressor.predict(self._with_channels(master_table, master_codes, spectra)))
+
         with self._all_or_nothing():
             self._learn_schema(master_table := as_table(y))
             master_codes = self.schema_.codes(master_table)
@@ -104,7 +115,7 @@ class Transfer(OneToOneFeatureMixin, TransformerMixin, SpectralEstimator):
             master = fill_gaps(master_codes[:, self.channels_])
             sample = np.arange(len(new)) if groups is None else pd.factorize(np.ravel(groups), use_na_sentinel=False)[0]
             _check_standards(new, master, sample)
-            setting = _best_setting(new, master, sample % MOST_FOLDS)
+            setting = _best_setting(new, master, sample % MOST_FOLDS, None if regressor is None else predict)
             self.weights_, self.offsets_ = _fit_windows(new, master - new, *setting)
         return self._with_channels(table, codes, _held_out_map(new, master, sample % MOST_FOLDS, setting))
 
