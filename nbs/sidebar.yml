@@ -206,5 +206,6 @@ website:
           - studies/weka.ipynb
           - studies/explanations.ipynb
           - studies/trust.ipynb
+          - studies/laboratory.ipynb
           - studies/overhead.ipynb
       - contributing.ipynb

@@ -77,5 +77,5 @@ def test_data_is_never_overwritten(run):
 
 def test_the_comparison_preprocesses(run):
     words = "meat.csv --target fat --groups sample --folds 2 --repeats 1 --derivative 1"
-    assert "RMSE" in run(words)
+    assert "PLS   " in run(words)
     assert "odd window" in run(f"{words} --window 4", 1)

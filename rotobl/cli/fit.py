@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['METHODS', 'add_options', 'run']
 
-# %% ../../nbs/cli/fit.ipynb #1a89c0c2
+# %% ../../nbs/cli/fit.ipynb #57c3885d
 import argparse
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .methods import methods
-from .models import Saved, save_model
+from .models import Saved, file_facts, save_model
 from rotobl.cli.options import (
     FILE_HELP,
     add_jobs_option,
@@ -62,7 +62,7 @@ def _estimator(options: argparse.Namespace, task: str) -> Any:
         estimator.set_params(n_estimators=options.trees)
     return preprocessed(estimator, options)
 
-# %% ../../nbs/cli/fit.ipynb #81e1d0d2
+# %% ../../nbs/cli/fit.ipynb #9942ac95
 def run(options: argparse.Namespace) -> None:
     "Fit a model as `options` ask, print its figures, and save it."
     check_outputs({"--out": options.out, "--report": options.report}, [options.source, options.references])
@@ -84,4 +84,5 @@ def run(options: argparse.Namespace) -> None:
         print(f"{heading}: {fact}")
     print(f"The model ({METHODS[options.method]}) is in {options.out.name}", flush=True)
     if options.report:
-        print(f"The report is in {result.report(options.report)}")
+        result.report(options.report, file_facts(options.out, options.source, options.references))
+        print(f"The report is in {options.report}")

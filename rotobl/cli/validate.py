@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['add_options', 'run']
 
-# %% ../../nbs/cli/validate.ipynb #c635ab96
+# %% ../../nbs/cli/validate.ipynb #28f05368
 import argparse
 
-from .models import load_model
+from .models import file_facts, load_model
 from .new_rows import read_new_rows, read_references
 from .options import add_model_options, add_reference_options, add_report_option, layout_of
 from .outputs import check_outputs, file_ending_in, write_csv
@@ -17,7 +17,7 @@ from ..files.formats import naming
 from ..files.references import read_sheet
 from ..report.validation import validate
 
-# %% ../../nbs/cli/validate.ipynb #e1642191
+# %% ../../nbs/cli/validate.ipynb #2f351fa9
 def add_options(parser: argparse.ArgumentParser) -> None:
     "Give `parser` the options that `run` reads."
     parser.description = "Print the figures of merit of a saved model on samples that it has not seen."
@@ -44,4 +44,5 @@ def run(options: argparse.Namespace) -> None:
     if options.out:
         write_csv(result.samples.reset_index(), options.out)
     if options.report:
-        print(f"The report is in {result.report(options.report)}")
+        result.report(options.report, file_facts(options.model, options.source, options.references))
+        print(f"The report is in {options.report}")

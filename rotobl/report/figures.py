@@ -122,7 +122,7 @@ def _figures(rows: pd.DataFrame) -> pd.DataFrame:
     each = {target: measure(own) for target, own in rows.groupby("target", sort=False)}
     return pd.DataFrame.from_dict(each, orient="index").rename_axis("target")
 
-# %% ../../nbs/report/figures.ipynb #a3703f5b
+# %% ../../nbs/report/figures.ipynb #be26b345
 @dataclass(eq=False, repr=False)
 class Assessment:
     "A calibration's predictions for samples that it had not seen, and what follows from them."
@@ -182,6 +182,15 @@ class Assessment:
         method = "a test set" if self.folds is None else f"{self.folds}-fold cross-validation"
         return f"{method} of {self.n_samples:,} samples"
 
+    @property
+    def novel_note(self) -> str:
+        "A sentence on the rows that were flagged as novel, or an empty string."
+        if "novel" not in self.samples or not self.samples["novel"].any():
+            return ""
+        count = self.samples.groupby("target")["novel"].sum().max()
+        reasons = self.samples["reason"][self.samples["novel"].to_numpy()]
+        return f"Novel rows: {count:,}. The first is {reasons.index[0]}: {reasons.iloc[0]}."
+
     def table(self) -> pd.DataFrame:
         "The figures as text under their usual headings, with those of PLS beneath each target's."
         methods = {"this model": self.figures, "PLS": self.pls_figures}
@@ -199,8 +208,8 @@ class Assessment:
         lines = [*self.notes, f"By {self.source}:", self.table().to_string()]
         if self.classifies:
             lines.append("Recall: " + listing((f"{name} {share:.0%}" for name, share in self.recall.items()), 12) + ".")
-        if "novel" in self.samples and (n_novel := self.samples.groupby("target")["novel"].sum().max()):
-            lines.append(f"Novel rows: {n_novel}.")
+        if self.novel_note:
+            lines.append(self.novel_note)
         if len(suspects := self.suspects):
             lines.append(f"Suspect {'labels' if self.classifies else 'references'}, worst first:")
             lines += [f"  {_suspect_line(row)}" for row in suspects.head(SUSPECTS_SHOWN).itertuples()]

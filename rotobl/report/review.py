@@ -6,10 +6,10 @@
 __all__ = ['MOST_NAMED', 'NAME_SPACE', 'LONGEST_NAME', 'MOST_CLASSES', 'PLOT_SIZE', 'LIBRARIES', 'MOST_LISTED', 'DEFINITIONS',
            'draw_predictions', 'calibration_facts', 'review_page']
 
-# %% ../../nbs/report/review.ipynb #afc9e84d
+# %% ../../nbs/report/review.ipynb #dd13880f
 import base64
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from functools import partial
 from importlib.metadata import version
@@ -197,7 +197,7 @@ def _classes(result: Assessment) -> TableExhibit:
     table = pd.concat([table, pd.DataFrame(extra).map("{:.1%}".format)], axis=1).rename_axis("reference")
     return _table("confusion", "Rows of each class (down) by the class predicted (across).", table, show=str)
 
-# %% ../../nbs/report/review.ipynb #450d7e82
+# %% ../../nbs/report/review.ipynb #92c7f88e
 def _bands(result: Assessment, target: str) -> Picture:
     def draw() -> Axes:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -206,12 +206,10 @@ def _bands(result: Assessment, target: str) -> Picture:
         importance.plot(ax)
         return ax
 
-    return Picture(
-        "bands", "What the model uses: the rise in its loss on unseen rows when each band or column is shuffled.", draw
-    )
+    return Picture("bands", "What the model uses: the importance of each band or column, on unseen rows.", draw)
 
 
-def _sections(result: Assessment) -> Iterator[Section]:
+def _sections(result: Assessment, facts: Mapping[str, str]) -> Iterator[Section]:
     caption = "" if result.classifies else DEFINITIONS
     yield Section(
         "Figures of merit", exhibits=[_table("figures", caption, result.table().rename_axis("target"), show=str)]
@@ -247,9 +245,9 @@ def _sections(result: Assessment) -> Iterator[Section]:
             )
         )
     yield Section("Influence", "The limits are set so that about one ordinary row in 25 is beyond them.", exhibits)
-    yield Section("Record", facts=list(_record(result)))
+    yield Section("Record", facts=[*facts.items(), *_record(result)])
 
-# %% ../../nbs/report/review.ipynb #fa7b9042
+# %% ../../nbs/report/review.ipynb #fb58287b
 _TEMPLATE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>{{ title }}</title>
 <meta name="viewport" content="width=device-width">
@@ -267,12 +265,12 @@ figcaption { font-size: 8pt; color: #444 } img { max-width: 100%; display: block
 table { width: 100%; border-collapse: collapse; font-size: 9pt; font-variant-numeric: tabular-nums; margin-bottom: 1mm }
 td, th { padding: .6mm 1.5mm; text-align: right; border-bottom: .5pt solid #ddd }
 th { overflow-wrap: anywhere } tr :first-child { text-align: left; padding-left: 0 } tbody th { font-weight: normal }
-dl { display: grid; grid-template-columns: 36mm 1fr; gap: .6mm 3mm; margin: 0; font-size: 9pt; overflow-wrap: anywhere }
+dl { display: grid; grid-template-columns: 44mm 1fr; gap: .6mm 3mm; margin: 0; font-size: 9pt; overflow-wrap: anywhere }
 dt { font-weight: 600 } dd { margin: 0 }
 footer { display: flex; gap: 8mm; margin-top: 14mm } footer span { flex: 1; border-top: .5pt solid; font-size: 8pt }
 </style>
 <h1>{{ title }}</h1>
-{% for sentence in sentences %}<p>{{ sentence }}</p>{% endfor %}
+{% for sentence in sentences if sentence %}<p>{{ sentence }}</p>{% endfor %}
 {% for section in sections %}<section><h2>{{ section.title }}</h2>
 {% if section.text %}<p>{{ section.text }}</p>{% endif %}
 <div>{% for item in section.exhibits %}<figure{% if item.name in ["bands", "confusion"] %} class="whole"{% endif %}>
@@ -288,7 +286,7 @@ footer { display: flex; gap: 8mm; margin-top: 14mm } footer span { flex: 1; bord
 <footer><span>Reviewed by</span><span>Date</span><span>Signature</span></footer></html>
 """
 
-# %% ../../nbs/report/review.ipynb #b5bc4f70
+# %% ../../nbs/report/review.ipynb #e3b41f5d
 def _encoded(picture: Picture) -> str:
     import matplotlib
 
@@ -297,13 +295,13 @@ def _encoded(picture: Picture) -> str:
         return base64.b64encode(picture.render("svg")).decode()
 
 
-def review_page(result: Assessment) -> str:
-    "The page as HTML."
+def review_page(result: Assessment, facts: Mapping[str, str]) -> str:
+    "The page as HTML. Its record starts with `facts`."
     kind = "Validation" if result.folds is None else "Calibration"
     page: str = jinja2.Template(_TEMPLATE, autoescape=True).render(
         title=f"{kind} of {listing(result.figures.index)}",
-        sentences=[f"Every figure comes from {result.source}.", *result.notes],
-        sections=_sections(result),
+        sentences=[f"Every figure comes from {result.source}.", *result.notes, result.novel_note],
+        sections=_sections(result, facts),
         encoded=_encoded,
     )
     return page

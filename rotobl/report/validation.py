@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['RIVAL_FOLDS', 'Validation', 'validate', 'calibrate']
 
-# %% ../../nbs/report/validation.ipynb #f8a6dfc2
+# %% ../../nbs/report/validation.ipynb #afd62da1
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 from os import PathLike
@@ -38,7 +39,7 @@ from ..trust.analytes import as_references
 from ..trust.calibration import columns_for, fitted_steps, read_spectra
 from ..trust.instruments import references_for
 
-# %% ../../nbs/report/validation.ipynb #9ac4e1d3
+# %% ../../nbs/report/validation.ipynb #48162ef1
 @dataclass(eq=False, repr=False)
 class Validation(Assessment):
     "How well a calibration predicts samples that it has not seen. See `Assessment` for its tables."
@@ -47,10 +48,10 @@ class Validation(Assessment):
         "Predicted against reference for `target` (by default the first), or for classes the recall of each."
         return draw_predictions(self, self.figures.index[0] if target is None else target, ax)
 
-    def report(self, path: str | PathLike[str]) -> Path:
-        "Write a self-contained, printable HTML page to `path`, which is returned."
+    def report(self, path: str | PathLike[str], facts: Mapping[str, str] | None = None) -> Path:
+        "Write a printable HTML page to `path`, which is returned. `facts`, by their headings, are added to its record."
         path = Path(path).expanduser()
-        write_page(path, review_page(self).encode())
+        write_page(path, review_page(self, facts or {}).encode())
         return path
 
 # %% ../../nbs/report/validation.ipynb #ca5359dc

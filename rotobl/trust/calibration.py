@@ -89,7 +89,7 @@ def read_spectra(table: Any, channels: Array | None = None) -> tuple[Any, Any, A
     filled = fill_gaps(spectra)
     return with_spectra(spectra), with_spectra(filled), np.isnan(filled[:, 0])
 
-# %% ../../nbs/trust/calibration.ipynb #88e7dd4b
+# %% ../../nbs/trust/calibration.ipynb #fb15aa93
 def _predictions(model: Any, X: Any) -> pd.DataFrame:
     if isinstance(model, Analytes):
         each = zip(model.targets_, model.estimators_, strict=True)
@@ -123,7 +123,11 @@ def _zeros_for_gaps(table: Any) -> Any:
 
 
 def _joined(reasons: Any) -> str:
-    return "; ".join(dict.fromkeys(filter(None, reasons)))
+    "The reasons as one text. Of those that differ only in their brackets, as a sample's scans' do, the first stands."
+    each: dict[str, str] = {}
+    for reason in filter(None, "; ".join(reasons).split("; ")):
+        each.setdefault(reason.partition(" (")[0], reason)
+    return "; ".join(each.values())
 
 # %% ../../nbs/trust/calibration.ipynb #c6cf2cd4
 def _by_sample(answers: pd.DataFrame, groups: Any, classes: Array | None) -> pd.DataFrame:

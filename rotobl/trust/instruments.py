@@ -79,7 +79,7 @@ def _standards(calibration: Calibration, X: Any) -> Any:
         raise ValueError(f"The standard in row {np.argmax(is_blank) + 1} is blank. Remove it.")
     return filled
 
-# %% ../../nbs/trust/instruments.ipynb #cd98b1a4
+# %% ../../nbs/trust/instruments.ipynb #60e052ba
 def transfer(
     model: Any,  # A `Calibration`, what `load` returns, or a fitted model
     X: Any,  # The standards, measured on the new instrument
@@ -113,7 +113,7 @@ def transfer(
     else:
         master = _standards(old, master)
         step = Transfer()
-        held_out = step.fit_held_out(X, master, samples)
+        held_out = step.fit_held_out(X, master, samples, None if classifies else old.model)
         moved = [
             _mapped(part, step, held_out, master, column, samples)
             for part, column in zip(parts, references.T, strict=True)
