@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['LONGEST_PREAMBLE', 'text_scan']
 
-# %% ../../nbs/files/exports.ipynb #143bba3a
+# %% ../../nbs/files/exports.ipynb #f978aa67
+import csv
 import io
 import re
 
@@ -16,7 +17,7 @@ from .instruments import Scan
 from .orientation import is_axis, names_axis
 from ..inputs.cells import decimal_marks
 
-# %% ../../nbs/files/exports.ipynb #72ab3221
+# %% ../../nbs/files/exports.ipynb #d1396804
 _NUMBER_LINE = r"""^[ \t"]*+[-+]?[.,]?\d[-+\d.e]*+[,;|\t "](?:[-+\d.e,;|\t "]++|nan|inf)*+\n"""
 _NUMBER_LINES = re.compile(rf"(?:{_NUMBER_LINE}(?:[,;\t ]*+\n)*+){{3,}}+", re.MULTILINE | re.IGNORECASE)
 _OTHER_SEPARATOR = re.compile(r"\d\.?(?: *[;|\t]| )\s*[-+.,]?\d")
@@ -24,7 +25,9 @@ _OTHER_SEPARATOR = re.compile(r"\d\.?(?: *[;|\t]| )\s*[-+.,]?\d")
 
 def _spaced(lines: str) -> str:
     "Lines of numbers with spaces between them, and decimal points."
-    lines = lines.replace('","', "\t").replace(',"', "\t").replace('",', "\t").replace('"', "")
+    if '",' in lines or ',"' in lines:  # Only the commas outside the quotes part the numbers.
+        lines = "\n".join(map("\t".join, csv.reader(io.StringIO(lines))))
+    lines = lines.replace('"', "")
     start = lines[:500]
     if not _OTHER_SEPARATOR.search(start):
         return lines.replace(",", " ").replace(";", " ")

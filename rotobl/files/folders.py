@@ -75,7 +75,7 @@ def _scans(files: Files, encoding: str | None, complain: Complain) -> dict[PureP
             scans[path] = Scan(scan.axis[order], scan.spectra[:, order], scan.quantity)
     return scans
 
-# %% ../../nbs/files/folders.ipynb #efcc4d0d
+# %% ../../nbs/files/folders.ipynb #5db4462c
 LEAST_OVERLAP = 0.9
 
 
@@ -95,6 +95,9 @@ def _common_grid(scans: dict[PurePosixPath, Scan], complain: Complain, keep_all:
             )
         elif not keep_all:
             shared = left
+    if not shared.all():
+        lost = some_of(f"{each:g}" for each in grid[~shared])
+        warnings.warn(f"Some files lack these channels, which are left out: {lost}.", stacklevel=2)
     return grid[shared]
 
 # %% ../../nbs/files/folders.ipynb #e86feef2
