@@ -1761,6 +1761,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'rotobl.study.folds._counted': ('study/folds.html#_counted', 'rotobl/study/folds.py'),
                                     'rotobl.study.folds._even_counts': ('study/folds.html#_even_counts', 'rotobl/study/folds.py'),
                                     'rotobl.study.folds._indexable': ('study/folds.html#_indexable', 'rotobl/study/folds.py'),
+                                    'rotobl.study.folds._is_finely_measured': ( 'study/folds.html#_is_finely_measured',
+                                                                                'rotobl/study/folds.py'),
                                     'rotobl.study.folds._row_numbers': ('study/folds.html#_row_numbers', 'rotobl/study/folds.py'),
                                     'rotobl.study.folds.by_repeat': ('study/folds.html#by_repeat', 'rotobl/study/folds.py'),
                                     'rotobl.study.folds.holds_labels': ('study/folds.html#holds_labels', 'rotobl/study/folds.py'),
