@@ -16,6 +16,12 @@ website:
           - oblique_forest.ipynb
           - projections.ipynb
           - tree.ipynb
+      - section: "Survival"
+        contents:
+          - survival/index.ipynb
+          - survival/times.ipynb
+          - survival/metrics.ipynb
+          - survival/curves.ipynb
       - section: "Oblique nodes"
         contents:
           - node_models/index.ipynb

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
 
-# %% ../nbs/package.ipynb #a1901ce1
+# %% ../nbs/package.ipynb #914b812d
 _HOMES = {
     "RotationForestClassifier": "rotation_forest",
     "RotationForestRegressor": "rotation_forest",
     "ObliqueForestClassifier": "oblique_forest",
     "ObliqueForestRegressor": "oblique_forest",
+    "ObliqueSurvivalForest": "survival",
     "C45Classifier": "c45",
     "compare": "study",
     "calibrate": "report.validation",
@@ -40,6 +41,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot see through `__
     from rotobl.storage import load as load
     from rotobl.storage import save as save
     from rotobl.study import compare as compare
+    from rotobl.survival import ObliqueSurvivalForest as ObliqueSurvivalForest
 
 
 def __dir__() -> list[str]:

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['Seed', 'BANDS', 'twonorm', 'threenorm', 'ringnorm', 'spirals', 'circle', 'mixture', 'random_offset', 'waveform',
-           'spectra']
+           'spectra', 'survival']
 
-# %% ../nbs/generators.ipynb #7ef4ad66
+# %% ../nbs/generators.ipynb #5b6feb85
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +16,7 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from .engine.arrays import Array
+from .survival.times import outcomes
 
 Seed = int | np.random.RandomState | None
 
@@ -121,3 +122,21 @@ def spectra(
     X = random.normal(np.exp(gain / 2) * clean[sample] + offset + slope * (nm - 1500) / 1000, noise)
     y = amount if regression else (amount > 0.5).astype(int)
     return pd.DataFrame(X, pd.Index(sample, name="sample"), [f"{wavelength:g}" for wavelength in nm]), y[sample]
+
+# %% ../nbs/generators.ipynb #831bb6c4
+def survival(n_samples: int = 500, *, random_state: Seed = None) -> tuple[pd.DataFrame, Array]:
+    "A table of patients, with text and gaps, and their years until relapse as a target of `event` and `time`."
+    random = check_random_state(random_state)
+    age, marker, weight = random.standard_normal((3, n_samples))
+    stage, treated = random.randint(3, size=n_samples), random.randint(2, size=n_samples)
+    log_hazard = 0.5 * age + 0.6 * stage + 1.2 * abs(marker) - 1.5 * treated * (marker > 0)
+    relapse = 14 * (random.exponential(size=n_samples) / np.exp(log_hazard)) ** 0.8
+    last_visit = random.uniform(0.5, 10, n_samples)
+    X = pd.DataFrame({
+        "age": np.round(60 + 10 * age),
+        "stage": np.array(["I", "II", "III"])[stage],
+        "marker": np.round(marker, 2),
+        "arm": np.array(["placebo", "drug"])[treated],
+        "weight": np.where(random.uniform(size=n_samples) < 0.1, np.nan, np.round(75 + 12 * weight)),
+    })  # fmt: skip
+    return X, outcomes(relapse <= last_visit, np.minimum(relapse, last_visit))

@@ -93,7 +93,7 @@ def _in_old_space(learned: Embedded, old: FeatureSpace, codes: Array, units: Arr
     Z[:, columns] = learned.unseen.values
     return Embedded(old, Z, replace(learned.unseen, columns=columns), learned.residuals)
 
-# %% ../../nbs/forest/fitting.ipynb #2cc08532
+# %% ../../nbs/forest/fitting.ipynb #0b156977
 class Forest(FittedForest):
     "A forest that can be fitted. Subclasses define `_grower`."
 
@@ -232,8 +232,8 @@ class Forest(FittedForest):
             self._finish_leaves(member.values)
         return member
 
-    def _score_out_of_bag(self, job: Job, X: Any) -> None:
-        y, kept = job.training.y, job.training.kept
+    def _out_of_bag_means(self, job: Job) -> Array:
+        "Each row's values from the members that did not see it; NaN if all did."
         Z = np.ascontiguousarray(job.data.X)  # each member picks whole rows
 
         def answer(t: int) -> tuple[Array, Array]:
@@ -241,8 +241,11 @@ class Forest(FittedForest):
             values = self.members_[t].total(Z[rows if len(rows) else [0]])[: len(rows)]
             return rows, values + self.unseen_.term[rows] if self.unseen_ and self.unseen_.term.size else values
 
-        means = mean_votes(threaded(answer, range(len(self.members_)), self.n_jobs), (len(y), job.n_outputs))
-        means = self._limited(means)
+        means = mean_votes(threaded(answer, range(len(self.members_)), self.n_jobs), (len(Z), job.n_outputs))
+        return self._limited(means)
+
+    def _score_out_of_bag(self, job: Job, X: Any) -> None:
+        y, kept, means = job.training.y, job.training.kept, self._out_of_bag_means(job)
         scored = ~np.isnan(means[:, 0])
         if not scored.any():
             raise ValueError("No row was ever out of the bag: oob_score needs more rows, groups or trees.")

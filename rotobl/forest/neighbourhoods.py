@@ -107,7 +107,7 @@ def grow_neighbourhoods(
         trees, trees.leaves(Z), bags.T, np.maximum(weights / weights.max(), 1e-12), groups.astype(np.int32)
     )
 
-# %% ../../nbs/forest/neighbourhoods.ipynb #3a8d98af
+# %% ../../nbs/forest/neighbourhoods.ipynb #4fabb5f0
 def _peopled(around: sparse.csr_array) -> sparse.csr_array:
     "`around`, with equal weights for every training row wherever a row has no neighbour."
     lonely = np.diff(around.indptr) == 0
@@ -117,9 +117,9 @@ def _peopled(around: sparse.csr_array) -> sparse.csr_array:
 
 
 def local_means(around: sparse.csr_array, values: Array) -> Array:
-    "The weighted mean of the training rows' `values` around each row."
+    "The weighted mean of the training rows' `values`, as rows × columns, around each row."
     around = _peopled(around)
-    return np.asarray(around @ values / around.sum(axis=1))
+    return np.asarray(around @ values / around.sum(axis=1)[:, None])
 
 # %% ../../nbs/forest/neighbourhoods.ipynb #cc82fac1
 def local_quantiles(around: sparse.csr_array, values: Array, levels: Array) -> Array:

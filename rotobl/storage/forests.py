@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../nbs/storage/forests.ipynb #2b208262
+# %% ../../nbs/storage/forests.ipynb #618e8bd2
 from typing import Any
 
 from sklearn.base import is_classifier
@@ -18,7 +18,8 @@ from ..rotation_forest import RotationForestClassifier, RotationForestRegressor
 from . import fields
 from .estimators import MODEL, TABLE, finish_table, register
 from .fields import REAL, TEXTS, Form, array, listed, need, optional, plain, record
-from .neighbourhoods import ERRORS, check_errors
+from .neighbourhoods import CURVES, ERRORS, check_errors
+from ..survival import ObliqueSurvivalForest
 from ..tree import Trees
 
 # %% ../../nbs/storage/forests.ipynb #861a83e2
@@ -79,7 +80,7 @@ def _finish_forest(model: Any) -> None:
         need(not hasattr(model, "limits_") or model.limits_.shape == (2, n_outputs), "two limits for each target")
         check_errors(model, width)
 
-# %% ../../nbs/storage/forests.ipynb #d77aa622
+# %% ../../nbs/storage/forests.ipynb #81166f44
 _FOREST = {
     **TABLE, "embedding": fields.EMBEDDING, "members": _MEMBERS, "bags": fields.BAGS, "spread": array("f4"),
     "shared": optional(fields.LINEAR), "term": optional(fields.LINEAR), "term_gains": array("f8"),
@@ -92,6 +93,13 @@ _AVERAGES = {
 }  # fmt: skip
 
 
+def _finish_survival(model: Any) -> None:
+    _finish_forest(model)
+    need(model.n_outputs_ == 1, "one risk")
+    if departures := model.curves_.departures:
+        need(departures.neighbourhoods.trees.columns <= len(model.space_.spread), "splits on the columns and the risk")
+
+
 def _finish_c45(model: Any) -> None:
     finish_table(model)
     fields.check_c45_tree(model.tree_, model.schema_, len(model.classes_))
@@ -101,4 +109,5 @@ register(RotationForestClassifier, _finish_forest, **_VOTES, rotations=_ROTATION
 register(RotationForestRegressor, _finish_forest, **_AVERAGES, rotations=_ROTATIONS)
 register(ObliqueForestClassifier, _finish_forest, **_VOTES)
 register(ObliqueForestRegressor, _finish_forest, **_AVERAGES)
+register(ObliqueSurvivalForest, _finish_survival, **_AVERAGES, curves=CURVES)
 register(C45Classifier, _finish_c45, **TABLE, classes=fields.LABELS, tree=fields.C45_TREE)
