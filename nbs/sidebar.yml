@@ -138,16 +138,23 @@ website:
         contents:
           - diagnostics/index.ipynb
           - diagnostics/unseen_rows.ipynb
+          - diagnostics/reliability_diagram.ipynb
           - diagnostics/diversity.ipynb
           - diagnostics/error_analysis.ipynb
           - diagnostics/proximities.ipynb
           - diagnostics/boundaries.ipynb
+          - diagnostics/wrappers.ipynb
+          - diagnostics/members.ipynb
       - section: "Importance"
         contents:
           - importance/index.ipynb
           - importance/permutation.ipynb
+          - importance/bands.ipynb
           - importance/anova.ipynb
           - importance/attribution.ipynb
+          - importance/shapley.ipynb
+          - importance/players.ipynb
+          - importance/cells.ipynb
       - section: "Comparisons"
         contents:
           - study/index.ipynb

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import pdist, squareform
 from sklearn import ensemble
+from scipy.stats import binomtest
 from sklearn.base import clone
-from sklearn.metrics import cohen_kappa_score
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import brier_score_loss, cohen_kappa_score
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
@@ -27,7 +29,7 @@ from rotobl import (
 )
 from rotobl.baselines.boosting import AdaBoostM1Classifier, LogitBoostClassifier
 from rotobl.diagnostics.error_analysis import _decompose
-from rotobl.diagnostics.unseen_rows import unseen_rows
+from rotobl.diagnostics.unseen_rows import UnseenRows
 from rotobl.spectra import Spectra
 
 X, y = generators.waveform(120, n_noise=0, random_state=0)
@@ -83,17 +85,17 @@ def test_out_of_bag_uses_left_out_values_and_skips_no_weightless_row():
     table, weights = X.assign(shop=rng.integers(35, size=120).astype(str)), np.arange(120) % 7
     target = X.c6 + X.c10 + table.shop.astype(int)
     forest = ObliqueForestRegressor(30, bootstrap=True, oob_score=True, random_state=0).fit(table, target, weights)
-    unseen = unseen_rows(forest, table, target)
+    unseen = UnseenRows(forest, table, target)
     assert forest.space_.term is not None
-    assert np.allclose(unseen.answers(unseen.cells)[:, 0], forest.oob_prediction_)
+    assert np.allclose(unseen.answers()[:, 0], forest.oob_prediction_)
     with pytest.raises(ValueError, match="held-out rows"):
-        unseen_rows(ObliqueForestRegressor(2).fit(table, target, weights), table, target)
+        UnseenRows(ObliqueForestRegressor(2).fit(table, target, weights), table, target)
 
 
 def test_warm_starts_on_other_tables_have_no_out_of_bag_rows():
     forest = RotationForestClassifier(2, bootstrap=True, warm_start=True).fit(X, y)
     with pytest.raises(ValueError, match="warm-started"):
-        unseen_rows(forest.set_params(n_estimators=4).fit(NEW, y_new), X, y)
+        UnseenRows(forest.set_params(n_estimators=4).fit(NEW, y_new), X, y)
 
 
 @pytest.mark.parametrize("model", [LogitBoostClassifier(3), ensemble.GradientBoostingClassifier(n_estimators=3)])
@@ -169,11 +171,26 @@ def test_bias_and_variance_keep_replicates_together():
     assert together > 3 * apart
 
 
+def awkward_table():
+    """Units of all sizes, a category, a date, a gap and a skewed column; and the terms that formulas may use."""
+    rng = np.random.default_rng(0)
+    day = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.permutation(120), "D"))
+    table = X.iloc[:, 5:9] * [1, 100, 0.01, 5] + [0, 5000, 1, -40]
+    table = table.assign(kind=y, day=day, debt=-np.exp(3 * rng.normal(size=120)))
+    known = table.join(pd.get_dummies(y).add_prefix("kind is "))
+    known["day"] = (day - pd.Timestamp(0)).dt.total_seconds()
+    known["weekday of day"] = day.dt.day_of_week
+    return table, known, X.c6 + (y == "u") + X.c7**2 + day.dt.day_of_week + np.log(-table.debt)
+
+
 @pytest.mark.parametrize("kind", [ObliqueForestRegressor, RotationForestRegressor])
 def test_a_trees_formulas_give_its_predictions(kind):
-    table = (X.iloc[:, 5:9] * [1, 100, 0.01, 5] + [0, 5000, 1, -40]).assign(kind=y)
-    forest = kind(2, max_depth=4, random_state=0).fit(table, X.c6 + (y == "u") + X.c7**2)
-    known = table.drop(columns="kind").join(pd.get_dummies(y).add_prefix("kind is "))
+    table, known, target = awkward_table()
+    forest = kind(2, max_depth=4, random_state=0).fit(table, target)
+    embedding = forest.space_.embedding
+    (warped,) = np.flatnonzero(np.isfinite(embedding.features["knee"]))
+    distance = (table.debt - embedding.features["origin"][warped]) / embedding.features["knee"][warped]
+    known["signed " + embedding.names(forest.schema_)[warped]] = np.sign(distance) * np.log1p(abs(distance))
     for index, member in enumerate(forest.estimators_):
         tree = diagnostics.describe_tree(forest, index)
 
@@ -216,6 +233,30 @@ def test_a_pipeline_gives_the_results_of_its_forest():
         diagnostics.proximity(model, raw, labels),
         diagnostics.proximity(model[1], model[0].transform(raw), labels),
     )
-    assert unseen_rows(model, raw, labels).out is not None and np.array_equal(whole.matrix, part.matrix)
+    assert UnseenRows(model, raw, labels).out_of_bag and np.array_equal(whole.matrix, part.matrix)
     assert diagnostics.describe_tree(model).text() == diagnostics.describe_tree(model[1]).text()
     assert diagnostics.decision_boundary(model, raw, columns=["1250", "1650"], resolution=3).grid.size == 9
+
+
+def test_reliability_against_scikit_learn_and_scipy():
+    model = ObliqueForestClassifier(20, random_state=0).fit(X, y == "u")
+    stated = model.predict_proba(NEW)[:, 1]
+    found = diagnostics.reliability(model, NEW, y_new == "u", bins=5)
+    observed, means = calibration_curve(y_new == "u", stated, n_bins=5, strategy="quantile")
+    assert np.allclose(found.table[["observed", "stated"]].T, [observed, means])
+    assert found.summary["Brier score"].item() == pytest.approx(brier_score_loss(y_new == "u", stated))
+    for row in found.table.itertuples():
+        assert np.allclose(binomtest(round(row.observed * row.rows), row.rows).proportion_ci(), [row.low, row.high])
+    assert found.plot().get_xlabel() == "stated probability of class True"
+
+
+def test_reliability_of_several_classes_out_of_bag():
+    model = ObliqueForestClassifier(30, bootstrap=True, oob_score=True, random_state=0).fit(X, y)
+    top = diagnostics.reliability(model, X, y, bins=1).table.iloc[0]
+    assert top.observed == pytest.approx(model.oob_score_)
+    assert top.stated == pytest.approx(model.oob_decision_function_.max(axis=1).mean())
+    assert diagnostics.reliability(model, X, y, label="v", bins=1).table.observed[0] == pytest.approx(np.mean(y == "v"))
+    with pytest.raises(ValueError, match="one of the classes"):
+        diagnostics.reliability(model, X, y, label="x")
+    with pytest.raises(TypeError, match="predict_proba"):
+        diagnostics.reliability(ObliqueForestRegressor(2).fit(X, X.c0), NEW, NEW.c0)

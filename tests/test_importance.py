@@ -1,14 +1,23 @@
 """Importances and attributions against brute force, and on tables whose answer is known."""
 
+import pickle
+import sys
+from itertools import combinations
+from math import comb
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from matplotlib.figure import Figure
+from scipy import sparse, stats
 from sklearn.base import is_classifier
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
@@ -18,9 +27,11 @@ from rotobl import (
     RotationForestClassifier,
     RotationForestRegressor,
     generators,
+    trust,
 )
 from rotobl.engine.streams import draw_seeds
 from rotobl.importance import (
+    Importance,
     anova_importance,
     attributions,
     band_importance,
@@ -60,13 +71,6 @@ def paths(tree, node=0, above=()):
     if node < 0:
         return {~node: above}
     return {k: v for side in (0, 1) for k, v in paths(tree, tree.children[node, side], (*above, (node, side))).items()}
-
-
-def in_own_columns(forest, per_column):
-    """A matrix over the columns that splits use, with each ridge score spread over the embedded columns."""
-    width = len(forest.space_.embedding.source)
-    shared = np.zeros((width, 0)) if forest.space_.shared is None else forest.space_.shared.coefficients
-    return per_column[:, :width] + per_column[:, width:] @ shared.T
 
 
 @pytest.mark.parametrize(
@@ -178,39 +182,91 @@ def test_results_are_in_the_users_columns(kind):
     scores = permutation_importance(forest, X, y, repeats=1).values
     assert scores.index.tolist() == X.columns.tolist()
     assert scores["fixed"] == 0 and min(scores["a"], scores["shop"]) > scores["d"]
-    with pytest.raises(ValueError, match="must be a channel"):
+    with pytest.raises(ValueError, match="does not hold a spectrum"):
         band_importance(forest, X, y)
 
 
 @settings(max_examples=12)
-@given(st.sampled_from(FORESTS), st.integers(0, 1000), st.sampled_from([None, 1, 3]))
-def test_attributions_add_up_with_categories_and_gaps(kind, seed, depth):
+@given(st.sampled_from(FORESTS), st.integers(0, 1000), st.sampled_from([None, 1, 3]), st.sampled_from([1, 900, 6000]))
+def test_attributions_add_up_with_categories_and_gaps(kind, seed, depth, evaluations):
     forest, (new, _) = fitted(kind, *mixed(200, seed), max_depth=depth)[0], mixed(160, seed + 1)
-    rows, background = new[:70].assign(d=0.3), new[20:].assign(d=0.3)
-    shares = attributions(forest, rows, background)
+    rows, background = new[:10].assign(d=0.3), new[120:].assign(d=0.3)
+    shares = attributions(forest, rows, background, evaluations=evaluations)
     expected = predictions(forest, rows) - predictions(forest, background).mean(axis=0)
     assert shares.shape[:2] == rows.shape and np.abs(shares.sum(axis=1) - expected).max() < 1e-9
-    assert not shares[:, [3, 6]].any()  # d equals the background's, and the model ignores `fixed`
+    assert abs(shares[:, [3, 6]]).max() < 1e-12  # d equals the background's, and the model ignores `fixed`
 
 
-@pytest.mark.parametrize("kind", FORESTS)
-def test_attributions_agree_with_a_finely_stepped_walk(kind):
-    X, target = numbers(100)
-    forest = fitted(kind, X, target, 4)[0]
-    X = X[[target.argmax(), target.argmin()]]
-    end, start = forest.embed(X).astype(float)
-    walk, move = np.linspace(start, end, 50_001), (end - start)[:4]
-    expected = np.zeros((4, forest.members_.values.shape[1]))
-    for tree in forest.members_:
-        leaves, routes = tree.leaves(walk)[:, 0], paths(tree)
-        pushes = in_own_columns(forest, tree.directions(len(end)).toarray()) * move
-        for k in np.flatnonzero(np.diff(leaves)):
-            before, after = leaves[k : k + 2]
-            split = next(a[0] for a, b in zip(routes[before], routes[after], strict=False) if a != b)
-            expected += np.outer(pushes[split] / pushes[split].sum(), tree.values[after] - tree.values[before]) / 4
-    assert expected.any()
-    expected += 0 if forest.space_.term is None else forest.space_.term.coefficients * move[:, None]
-    assert np.allclose(attributions(forest, X[:1], X[1:2]).reshape(4, -1), expected)
+def brute_force_shapley(model, row, background):
+    """By the sum over subsets: columns (× classes)."""
+    p = len(row)
+
+    def worth(subset):
+        return predictions(model, np.where(np.isin(np.arange(p), subset), row, background)).mean(axis=0)
+
+    worths = {subset: worth(subset) for size in range(p + 1) for subset in combinations(range(p), size)}
+    return np.array(
+        [
+            sum((worths[tuple(sorted([*s, j]))] - worths[s]) / (p * comb(p - 1, len(s))) for s in worths if j not in s)
+            for j in range(p)
+        ]
+    )
+
+
+@pytest.mark.parametrize("kind", [*FORESTS, RandomForestClassifier])
+def test_attributions_are_shapley_values(kind):
+    X, target = numbers(200)
+    X = np.c_[X, X[:, :2] + 0.01 * numbers(200, 1)[0][:, :2]]
+    forest = fitted(kind, X, target, 10)[0]
+    expected = brute_force_shapley(forest, X[0], X[100:])
+    assert np.allclose(attributions(forest, X[:1], X[100:], evaluations=6400)[0], expected)
+    sampled = attributions(forest, X[:1], X[100:])[0]
+    assert abs(sampled - expected).max() < 0.03 * np.ptp(predictions(forest, X))
+
+
+def test_a_wide_linear_model_gets_its_exact_shares_through_hubs():
+    X = np.random.default_rng(0).normal(size=(400, 300))
+    line = LinearRegression().fit(X, X[:, :50].sum(axis=1))
+    shares = attributions(line, sparse.csr_array(X[:2]), X[100:150])
+    assert np.allclose(shares, line.coef_ * (X[:2] - X[100:150].mean(axis=0)))
+
+
+@pytest.mark.parametrize("kind", FORESTS[:2])
+def test_twin_columns_get_modest_shares_that_agree_between_seeds(kind):
+    X, target = numbers(500)
+    X = np.c_[X, X[:, 0] + 1e-3 * numbers(500, 1)[0][:, 0], numbers(500, 2)[0]]
+    first, second = (
+        attributions(kind(30, random_state=seed).fit(X, target > 0), X[:15], X[400:], random_state=seed)[:, :, 1]
+        for seed in (0, 1)
+    )
+    assert abs(first).max() < 1
+    assert np.corrcoef(first.ravel(), second.ravel())[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("kind", FORESTS[1:3])
+def test_an_offset_does_not_swamp_the_bands(kind):
+    X, y = generators.spectra(200, 100, regression=not is_classifier(kind()), random_state=0)
+    forest = kind(15, random_state=0).fit(X, y)
+    row = X[y > 0.8][:1]
+    shares = np.atleast_3d(attributions(forest, pd.concat([row, row + 1]), X[y < 0.5][:30])[:])[:, :, -1]
+    assert abs(shares[1]).sum() < 1.5 * abs(shares[0]).sum()
+    assert all(min(abs(float(nm) - band) for band in generators.BANDS) <= 20 for nm in X.columns[shares.argmax(axis=1)])
+
+
+def test_the_plot_of_a_row_and_what_shap_is_given(monkeypatch):
+    X, target = mixed(200, 0)
+    X = X.assign(colour=X.colour.fillna("red"))
+    forest = ObliqueForestClassifier(5, random_state=0).fit(X, np.where(target > 1, "ill", "well"))
+    shares = pickle.loads(pickle.dumps(attributions(forest, X[:2], X[100:120])))
+    ax = shares.plot(Figure().subplots(), row=1, output="ill")
+    probability, baseline = forest.predict_proba(X[1:2])[0, 0], forest.predict_proba(X[100:120])[:, 0].mean()
+    assert ax.get_title() == f"probability of ill: {probability:.4g}, from a baseline of {baseline:.4g}"
+    assert f"colour = {X.colour[1]}" in [label.get_text() for label in ax.get_yticklabels()]
+    assert ax.patches[-1].get_x() + ax.patches[-1].get_width() == pytest.approx(probability)
+
+    monkeypatch.setitem(sys.modules, "shap", SimpleNamespace(Explanation=lambda *arrays, feature_names: arrays))
+    values, baselines, cells = shares.to_shap("ill")
+    assert values[1].sum() + baselines[1] == pytest.approx(probability) and cells[1, 4] == X.colour[1]
 
 
 def test_three_binary_columns_share_a_jump_equally():
@@ -228,7 +284,7 @@ def test_attributions_for_several_targets_and_threads():
     assert np.array_equal(shares, attributions(forest.set_params(n_jobs=2), X, X[:5]))
 
 
-def test_what_cannot_be_explained_is_refused_by_name():
+def test_what_has_no_splits_to_read_is_refused_by_name():
     X, target = numbers(50)
     for model, name in [
         (RotationForestClassifier(2, estimator=KNeighborsClassifier()), "KNeighborsClassifier"),
@@ -236,4 +292,78 @@ def test_what_cannot_be_explained_is_refused_by_name():
         (make_pipeline(PCA(), RotationForestClassifier(2)), "PCA"),
     ]:
         with pytest.raises((TypeError, ValueError), match=name):
-            attributions(model.fit(X, target > 0), X, X)
+            anova_importance(model.fit(X, target > 0), X, target > 0)
+
+
+def test_anova_passes_one_test_in_twenty_on_noise():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(3000, 30)), rng.integers(3, size=3000)
+    totals = anova_importance(RotationForestClassifier(8, random_state=0).fit(X[:999], y[:999]), X[999:], y[999:])
+    totals = totals.table.sum()
+    assert (totals.votes + totals.tests) / 2 / totals.tests == pytest.approx(0.05, abs=0.008)
+
+
+@pytest.mark.parametrize(
+    ("kind", "scoring"),
+    [(FORESTS[0], "roc_auc_ovr"), (FORESTS[1], "f1_macro"), (FORESTS[2], "neg_mean_absolute_error")],
+)
+def test_permutation_importance_with_a_scorer(kind, scoring):
+    (X, target), (new, other) = numbers(100), numbers(100, 1)
+    forest, y = fitted(kind, X, target)[0], fitted(kind, new, other, 1)[1]
+    order, scorer = np.random.default_rng(draw_seeds(0, 1)[0]).permutation(100), get_scorer(scoring)
+    shuffled = [scorer(forest, np.where(np.arange(4) == j, new[order], new), y) for j in range(4)]
+    table = permutation_importance(forest, new, y, scoring=scoring, repeats=1).table
+    assert np.allclose(table.importance, scorer(forest, new, y) - np.array(shuffled))
+    assert table.importance[0:2].min() > 2 * table["standard error"][0:2].max()
+
+
+def test_a_scorer_gets_out_of_bag_answers():
+    X, target = numbers(150)
+    forest = ObliqueForestClassifier(30, bootstrap=True, oob_score=True, random_state=0).fit(X, target > 0)
+    scores = []
+
+    def scorer(*arguments):
+        scores.append(get_scorer("roc_auc")(*arguments))
+        return scores[-1]
+
+    found = permutation_importance(forest, X, target > 0, scoring=scorer, repeats=1).values
+    assert scores[0] == pytest.approx(roc_auc_score(target > 0, forest.oob_decision_function_[:, 1]))
+    assert found["x0"] > 0.1 > 3 * abs(found["x3"])
+
+
+def test_replicates_do_not_shrink_a_standard_error():
+    (X, target), (new, other) = numbers(100), numbers(50, 1)
+    arguments = LinearRegression().fit(X, target), new.repeat(9, axis=0), other.repeat(9)
+    apart, together = (
+        permutation_importance(*arguments, groups=groups, repeats=10).table["standard error"]["x0"]
+        for groups in (None, np.arange(450) // 9)
+    )
+    assert together > 2 * apart
+
+
+def test_bars_are_ranked_by_value():
+    scores = Importance(pd.DataFrame({"importance": [-5, 1, 2]}, ["harmful", "b", "a"]), "drop")
+    assert [label.get_text() for label in scores.plot(Figure().subplots(), top=2).get_yticklabels()] == ["b", "a"]
+
+
+def test_bands_that_say_the_same_all_stand_out():
+    X, y = generators.spectra(300, 100, bands=(1225, 1325, 1725), drift=0.02, regression=True, random_state=1)
+    forest = ObliqueForestRegressor(20, random_state=0).fit(X[:200], y[:200])
+    scores = band_importance(forest, X[200:], y[200:], repeats=2).table.set_index("first").importance
+    assert scores[["1200", "1300", "1700"]].min() > 5 * scores[["1000", "1050", "1450", "1500", "1850", "1950"]].max()
+
+
+def test_a_calibration_of_a_mixed_table_with_falling_wavelengths():
+    X, y = generators.spectra(160, 60, bands=[1270], regression=True, random_state=0)
+    X = X.iloc[:, ::-1].add_suffix(" nm").assign(farm=["north", "south"] * 80)
+    X.iloc[130, 7] = np.nan
+    pipeline = make_pipeline(Spectra(regions=[(1100, 1800)]), ObliqueForestRegressor(10, random_state=0))
+    model = trust.Calibration(trust.Conformal(pipeline, folds=2).fit(X[:120], y[:120]))
+    bands = band_importance(model, X[120:], y[120:], repeats=2)
+    assert bands.table["first"][bands.table.importance.idxmax()] == "1250 nm"
+    assert bands.plot(Figure().subplots()).get_xlim() == pytest.approx([1000, 2000], abs=80)
+    shares = attributions(model, X[128:132], X[:10], evaluations=400)
+    assert np.allclose(shares.sum(axis=1) + shares.baseline, model.model.predict(X[128:132]))
+    assert shares.columns[abs(shares).mean(axis=0).argmax()] == "1266.67 nm"
+    for scores in impurity_importance(model), anova_importance(model, X[120:], y[120:]):
+        assert scores.values.index.tolist() == model.model.estimator_[0].transform(X).columns.tolist()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_MEMBERS', 'error_of', 'KappaError', 'kappa_error']
 
-# %% ../../nbs/diagnostics/diversity.ipynb #7b8ae3e0
+# %% ../../nbs/diagnostics/diversity.ipynb #85e50674
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,47 +13,57 @@ import numpy as np
 import pandas as pd
 lazy from matplotlib.axes import Axes
 
-from .unseen_rows import UnseenRows, by_name, unseen_rows
+from .unseen_rows import UnseenRows
+from .wrappers import by_name
 from ..engine.arrays import Array
 from ..plotting import axes, colour, plain
 
-# %% ../../nbs/diagnostics/diversity.ipynb #c5852211
+# %% ../../nbs/diagnostics/diversity.ipynb #15c4e8a8
 def _kappas(votes: Array) -> Array:
     "Kappa for every pair, from members × rows of class positions, with -1 for no vote. NaN without a common row."
     voted = (votes >= 0).astype(float)
     common = voted @ voted.T
-    agree, chance = np.zeros((2, *common.shape))
+    agreements = np.zeros(common.shape)  # θ₁ × common
+    by_chance = np.zeros(common.shape)  # θ₂ × common²
     for label in np.unique(votes[votes >= 0]):
         named = (votes == label).astype(float)
         counts = named @ voted.T
-        agree += named @ named.T
-        chance += counts * counts.T
-    unless_certain = np.where(common > 0, 1.0, np.nan)
-    return np.asarray(np.divide(agree * common - chance, common**2 - chance, unless_certain, where=common**2 > chance))
+        agreements += named @ named.T
+        by_chance += counts * counts.T
+    excess = agreements * common - by_chance
+    room = common**2 - by_chance
+    kappas = np.where(common > 0, 1.0, np.nan)
+    return np.asarray(np.divide(excess, room, out=kappas, where=room > 0))
 
-# %% ../../nbs/diagnostics/diversity.ipynb #7eb8e934
+# %% ../../nbs/diagnostics/diversity.ipynb #551919cd
 MAX_MEMBERS = 3000
-
-
-def _pairs(unseen: UnseenRows) -> pd.DataFrame:
-    if not unseen.classifies or not 2 <= len(unseen.members) <= MAX_MEMBERS:
-        raise ValueError(f"A kappa-error diagram needs a classifier with 2 to {MAX_MEMBERS:,} members.")
-    votes = np.full((len(unseen.members), len(unseen.cells)), -1)
-    errors = np.zeros(len(votes))
-    for t, (rows, answers) in enumerate(unseen.member_answers(unseen.cells)):
-        votes[t, rows], errors[t] = answers.argmax(axis=1), error_of(answers, unseen.truth[rows], True)
-    a, b = np.triu_indices(len(votes), 1)
-    pairs = {"first": a, "second": b, "kappa": _kappas(votes)[a, b], "error": (errors[a] + errors[b]) / 2}
-    return pd.DataFrame(pairs).dropna()
 
 
 def error_of(answers: Array, truth: Array, classifies: bool) -> float:
     "The error rate or the mean squared error, over the rows that have an answer."
     answered = np.flatnonzero(~np.isnan(answers[:, 0]))
-    losses = 1 - truth[answered, answers[answered].argmax(axis=1)] if classifies else (answers - truth)[answered] ** 2
-    return float(losses.mean()) if len(answered) else np.nan
+    if not len(answered):
+        return np.nan
+    if classifies:
+        predicted = answers[answered].argmax(axis=1)
+        return float(1 - truth[answered, predicted].mean())
+    return float(np.mean((answers - truth)[answered] ** 2))
 
-# %% ../../nbs/diagnostics/diversity.ipynb #9ce5ec95
+
+def _pairs(unseen: UnseenRows) -> pd.DataFrame:
+    n_members = len(unseen.members.each)
+    if not unseen.classifies or not 2 <= n_members <= MAX_MEMBERS:
+        raise ValueError(f"A kappa-error diagram needs a classifier with 2 to {MAX_MEMBERS:,} members.")
+    votes = np.full((n_members, len(unseen.truth)), -1)
+    errors = np.zeros(n_members)
+    for t, (rows, answers) in enumerate(unseen.member_answers()):
+        votes[t, rows] = answers.argmax(axis=1)
+        errors[t] = error_of(answers, unseen.truth[rows], classifies=True)
+    a, b = np.triu_indices(n_members, 1)
+    pairs = {"first": a, "second": b, "kappa": _kappas(votes)[a, b], "error": (errors[a] + errors[b]) / 2}
+    return pd.DataFrame(pairs).dropna()
+
+# %% ../../nbs/diagnostics/diversity.ipynb #054659e9
 @dataclass(frozen=True)
 class KappaError:
     "The pairs of members of some ensembles."
@@ -76,15 +86,14 @@ class KappaError:
 
 def kappa_error(models: Any, X: Any, y: Any) -> KappaError:
     "The kappa-error diagram of a fitted classifier, or of a dictionary of them, on out-of-bag or held-out rows."
-    clouds, summary = {}, {}
+    clouds = {}
+    summary = {}
     for name, model in by_name(models).items():
-        unseen = unseen_rows(model, X, y)
-        clouds[name] = pairs = _pairs(unseen)
-        summary[name] = (
-            pairs.kappa.mean(),
-            pairs.error.mean(),
-            error_of(unseen.answers(unseen.cells), unseen.truth, True),
-        )
+        unseen = UnseenRows(model, X, y)
+        pairs = _pairs(unseen)
+        ensemble_error = error_of(unseen.answers(), unseen.truth, classifies=True)
+        clouds[name] = pairs
+        summary[name] = [pairs.kappa.mean(), pairs.error.mean(), ensemble_error]
     return KappaError(
         pd.concat(clouds, names=["model"]).reset_index(level=0).reset_index(drop=True),
         pd.DataFrame(summary, ["kappa", "member error", "ensemble error"]).T,

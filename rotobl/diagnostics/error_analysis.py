@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ErrorCurve', 'error_curve', 'TreeSizes', 'tree_sizes', 'BiasVariance', 'bias_variance']
 
-# %% ../../nbs/diagnostics/error_analysis.ipynb #67c0d69b
+# %% ../../nbs/diagnostics/error_analysis.ipynb #7bca3dfd
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -17,27 +17,28 @@ from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 lazy from matplotlib.axes import Axes
 
 from .diversity import error_of
-from .unseen_rows import UnseenRows, by_name, unseen_rows, unwrap
+from .unseen_rows import UnseenRows
+from .wrappers import by_name, final_estimator
 from ..engine.arrays import Array, one_hot
 from ..engine.streams import draw_seeds
 from ..forest.members import Committee, Votes
 from ..plotting import axes, colour, plain
 from ..tree import Trees
 
-# %% ../../nbs/diagnostics/error_analysis.ipynb #3d3fb7af
+# %% ../../nbs/diagnostics/error_analysis.ipynb #11b850ca
 def _stages(unseen: UnseenRows) -> Iterator[Array]:
     "The answers of the first member, the first two, and so on."
-    model, classifies = unseen.model, unseen.classifies
-    if unseen.out is None and hasattr(model, "staged_predict"):  # boosting weighs its members
-        for stage in model.staged_predict(unseen.table):
-            yield one_hot(stage, model.classes_) if classifies else stage.reshape(len(stage), -1)
+    model = unseen.members.model
+    if not unseen.out_of_bag and hasattr(model, "staged_predict"):  # Boosting weighs its members.
+        for stage in model.staged_predict(unseen.members.table):
+            yield one_hot(stage, model.classes_) if unseen.classifies else stage.reshape(len(stage), -1)
         return
     votes = Votes(unseen.truth.shape)
-    for rows, answers in unseen.member_answers(unseen.cells):
+    for rows, answers in unseen.member_answers():
         votes.add(rows, answers)
-        yield votes.mean()
+        yield unseen.members.limited(votes.mean())
 
-# %% ../../nbs/diagnostics/error_analysis.ipynb #a6171f44
+# %% ../../nbs/diagnostics/error_analysis.ipynb #4a7a187c
 @dataclass(frozen=True)
 class ErrorCurve:
     "The error of some ensembles as they grow."
@@ -59,12 +60,12 @@ def error_curve(models: Any, X: Any, y: Any) -> ErrorCurve:
     "The error at every size of a fitted ensemble, or of a dictionary of them, on out-of-bag or held-out rows."
     curves = {}
     for name, model in by_name(models).items():
-        unseen = unseen_rows(model, X, y)
+        unseen = UnseenRows(model, X, y)
         curves[name] = pd.Series([error_of(stage, unseen.truth, unseen.classifies) for stage in _stages(unseen)])
     table = pd.concat(curves, axis=1).rename(index=lambda k: k + 1).rename_axis("members")
     return ErrorCurve(table, "error rate" if unseen.classifies else "mean squared error")
 
-# %% ../../nbs/diagnostics/error_analysis.ipynb #d594e0e7
+# %% ../../nbs/diagnostics/error_analysis.ipynb #a910974f
 @dataclass(frozen=True)
 class TreeSizes:
     "The depth and the number of leaves of every tree of some ensembles."
@@ -97,20 +98,23 @@ def _sizes(model: Any) -> list[tuple[int, int]]:
 
 def tree_sizes(models: Any) -> TreeSizes:
     "The sizes of the trees in a fitted ensemble, or in a dictionary of them."
-    trees = [(name, *size) for name, model in by_name(models).items() for size in _sizes(unwrap(model)[0])]
+    trees = [(name, *size) for name, model in by_name(models).items() for size in _sizes(final_estimator(model))]
     return TreeSizes(pd.DataFrame(trees, columns=["model", "depth", "leaves"]))
 
-# %% ../../nbs/diagnostics/error_analysis.ipynb #692a0d5b
+# %% ../../nbs/diagnostics/error_analysis.ipynb #2c599d2e
 def _decompose(predictions: Array, y: Array, classifies: bool) -> tuple[float, float, float]:
     "The squared bias, the variance and the error of `predictions`, which is repeats × rows."
     if not classifies:
-        bias = predictions.mean(axis=0) - y
-        return np.mean(bias**2), predictions.var(axis=0).mean(), np.mean((predictions - y) ** 2)
+        squared_bias = np.mean((predictions.mean(axis=0) - y) ** 2)
+        variance = predictions.var(axis=0).mean()
+        return squared_bias, variance, np.mean((predictions - y) ** 2)
     right = (predictions == y).mean()
     squares = np.mean([(predictions == other).mean() for other in predictions])  # the mean of Σq²
-    return float(1 - 2 * right + squares) / 2, float(1 - squares) / 2, 1 - right
+    squared_bias = (1 - 2 * right + squares) / 2
+    variance = (1 - squares) / 2
+    return squared_bias, float(variance), 1 - right
 
-# %% ../../nbs/diagnostics/error_analysis.ipynb #38b42a32
+# %% ../../nbs/diagnostics/error_analysis.ipynb #5826e4fd
 @dataclass(frozen=True)
 class BiasVariance:
     "The error of some methods, in two parts."
@@ -119,7 +123,8 @@ class BiasVariance:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         "A stacked bar for each method."
-        ax, at = axes(ax), np.arange(len(self.table))
+        ax = axes(ax)
+        at = np.arange(len(self.table))
         ax.barh(at, self.table["bias²"], color=colour(0), label="bias²")
         ax.barh(at, self.table["variance"], left=self.table["bias²"], color=colour(3), label="variance")
         ax.set(yticks=at, yticklabels=map(plain, self.table.index), ylim=(len(at) - 0.4, -0.6), xlabel="error")
@@ -140,10 +145,10 @@ def bias_variance(
     "Split the error rate, or the mean squared error, into squared bias and variance. All methods get the same halves."
     if repeats < 2:
         raise ValueError(f"A variance needs at least 2 repeats, not {repeats}.")
-    splitter, parts = KFold if groups is None else GroupKFold, {}
-    halves = [
-        [*splitter(2, shuffle=True, random_state=s).split(X, y, groups)] for s in draw_seeds(random_state, repeats)
-    ]
+    splitter = KFold if groups is None else GroupKFold
+    seeds = draw_seeds(random_state, repeats)
+    halves = [list(splitter(2, shuffle=True, random_state=seed).split(X, y, groups)) for seed in seeds]
+    parts = {}
     for name, estimator in by_name(estimators).items():
         predictions = np.array([cross_val_predict(estimator, X, y, cv=cv, n_jobs=n_jobs) for cv in halves])
         parts[name] = _decompose(predictions, np.asarray(y).reshape(predictions.shape[1:]), is_classifier(estimator))

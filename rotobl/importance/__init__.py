@@ -6,17 +6,12 @@
 __all__ = ['impurity_importance', 'permutation_importance', 'anova_importance', 'band_importance', 'attributions', 'Importance',
            'BandImportance', 'Attributions']
 
-# %% ../../nbs/importance/index.ipynb #dac80477
+# %% ../../nbs/importance/index.ipynb #13bcd739
 # ruff: noqa: F401, RUF100
 from .anova import anova_importance
 from .attribution import Attributions, attributions
-from rotobl.importance.permutation import (
-    BandImportance,
-    Importance,
-    band_importance,
-    impurity_importance,
-    permutation_importance,
-)
+from .bands import BandImportance, band_importance
+from .permutation import Importance, impurity_importance, permutation_importance
 
 _all_ = [
     "impurity_importance", "permutation_importance", "anova_importance", "band_importance", "attributions",

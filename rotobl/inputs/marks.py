@@ -13,7 +13,7 @@ lazy from scipy.stats import hypergeom
 
 from ..engine.arrays import Array, blocks
 
-# %% ../../nbs/inputs/marks.ipynb #2b86366d
+# %% ../../nbs/inputs/marks.ipynb #3a1ba83f
 SPARE_BITS = 8
 MIXER = np.uint64(0xBF58476D1CE4E5B9)  # An odd constant of the SplitMix64 generator
 BLOCK_CELLS = 2**15
@@ -23,7 +23,7 @@ def _marks(codes: Array, n_training: int) -> Array:
     "The mark of each row, at the length that suits a training table of `n_training` rows."
     multipliers = np.frombuffer(hashlib.shake_128(b"rotobl").digest(8 * codes.shape[1]), "<u8")
     hashes = np.empty(len(codes), np.uint64)
-    for rows in blocks(*codes.shape, BLOCK_CELLS):
+    for rows in blocks(len(codes), codes.shape[1], BLOCK_CELLS):
         with np.errstate(over="ignore"):
             cells = codes[rows].astype(np.float32)
         cells += 0  # This turns -0 into 0.
