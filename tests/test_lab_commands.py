@@ -76,6 +76,12 @@ def test_analytes_with_gaps_are_predicted_and_validated_by_name(run):
     assert list(pd.read_csv("rows.csv")["sample"]) == list(TABLE["sample"][80:])
 
 
+def test_a_test_set_that_trained_the_model_is_called_so(run):
+    run(f"fit train.csv --target fat --snv {QUICK} --out m")
+    assert "fitted to 60 of these 60 rows" in run("validate m train.csv --report m.html")
+    assert "flatter" in Path("m.html").read_text("utf-8") and "flatter" not in run("validate m test.csv")
+
+
 def test_a_row_without_its_reference_is_left_out_and_named(run):
     said = run(f"fit train.csv --target fat {QUICK} --out m", train=TABLE[:60].assign(fat=FAT.mask(FAT.index == 4)))
     assert "no reference: M4" in said and "59 samples" in said

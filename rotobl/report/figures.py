@@ -122,7 +122,7 @@ def _figures(rows: pd.DataFrame) -> pd.DataFrame:
     each = {target: measure(own) for target, own in rows.groupby("target", sort=False)}
     return pd.DataFrame.from_dict(each, orient="index").rename_axis("target")
 
-# %% ../../nbs/report/figures.ipynb #be26b345
+# %% ../../nbs/report/figures.ipynb #e2721a6c
 @dataclass(eq=False, repr=False)
 class Assessment:
     "A calibration's predictions for samples that it had not seen, and what follows from them."
@@ -134,7 +134,8 @@ class Assessment:
     notes: list[str]  # On rows that were left out or found to be replicates
     influence: Callable[[], pd.DataFrame]  # Gives each row's `Novelty.distances`
     importance: Callable[[str], Any]  # Gives the importance of the bands or columns for a target
-    pls_samples: pd.DataFrame | None = None  # As `samples`, for PLS on the same folds
+    pls_samples: pd.DataFrame | None = None  # As `samples`, for PLS
+    has_own_folds: bool = False  # Whether the model cross-validated itself, on other folds than `folds`
 
     @property
     def classifies(self) -> bool:
@@ -148,7 +149,7 @@ class Assessment:
 
     @cached_property
     def pls_figures(self) -> pd.DataFrame | None:
-        "The `figures` of PLS on the same folds, if it was run."
+        "The `figures` of PLS, if it was run."
         return None if self.pls_samples is None else _figures(self.pls_samples)
 
     @property
@@ -179,8 +180,12 @@ class Assessment:
     @property
     def source(self) -> str:
         "Where the predictions come from, in words."
-        method = "a test set" if self.folds is None else f"{self.folds}-fold cross-validation"
-        return f"{method} of {self.n_samples:,} samples"
+        if self.folds is None:
+            return f"a test set of {self.n_samples:,} samples"
+        if self.has_own_folds:
+            rival = "" if self.pls_samples is None else f", and {self.folds} for PLS"
+            return f"cross-validation of {self.n_samples:,} samples, on the model's own folds{rival}"
+        return f"{self.folds}-fold cross-validation of {self.n_samples:,} samples"
 
     @property
     def novel_note(self) -> str:

@@ -197,18 +197,18 @@ def _classes(result: Assessment) -> TableExhibit:
     table = pd.concat([table, pd.DataFrame(extra).map("{:.1%}".format)], axis=1).rename_axis("reference")
     return _table("confusion", "Rows of each class (down) by the class predicted (across).", table, show=str)
 
-# %% ../../nbs/report/review.ipynb #92c7f88e
-def _bands(result: Assessment, target: str) -> Picture:
-    def draw() -> Axes:
+# %% ../../nbs/report/review.ipynb #717f3745
+def _bands(result: Assessment, target: str) -> Picture | TableExhibit:
+    "What the model uses, or the reason why these rows cannot show it."
+    try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             importance = result.importance(target)
-        ax = axes(None, (2 * PLOT_SIZE[0], PLOT_SIZE[1]))
-        importance.plot(ax)
-        return ax
+    except ValueError as error:
+        return _table("bands", f"What the model uses could not be measured. {error}", pd.DataFrame(), show=str)
+    caption = "What the model uses: the importance of each band or column, on unseen rows."
+    return Picture("bands", caption, lambda: importance.plot(axes(None, (2 * PLOT_SIZE[0], PLOT_SIZE[1]))))
 
-    return Picture("bands", "What the model uses: the importance of each band or column, on unseen rows.", draw)
-
-
+# %% ../../nbs/report/review.ipynb #57be15fe
 def _sections(result: Assessment, facts: Mapping[str, str]) -> Iterator[Section]:
     caption = "" if result.classifies else DEFINITIONS
     yield Section(
@@ -247,7 +247,7 @@ def _sections(result: Assessment, facts: Mapping[str, str]) -> Iterator[Section]
     yield Section("Influence", "The limits are set so that about one ordinary row in 25 is beyond them.", exhibits)
     yield Section("Record", facts=[*facts.items(), *_record(result)])
 
-# %% ../../nbs/report/review.ipynb #fb58287b
+# %% ../../nbs/report/review.ipynb #9c2b7cbb
 _TEMPLATE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>{{ title }}</title>
 <meta name="viewport" content="width=device-width">
@@ -275,7 +275,7 @@ footer { display: flex; gap: 8mm; margin-top: 14mm } footer span { flex: 1; bord
 {% if section.text %}<p>{{ section.text }}</p>{% endif %}
 <div>{% for item in section.exhibits %}<figure{% if item.name in ["bands", "confusion"] %} class="whole"{% endif %}>
 {% if item.draw is defined %}<img src="data:image/svg+xml;base64,{{ encoded(item) }}" alt="{{ item.caption }}">
-{% else %}{% set table = item.cells %}<table><thead><tr><th>{{ table.index.name }}</th>
+{% else %}{% set table = item.cells %}<table><thead><tr><th>{{ table.index.name or '' }}</th>
 {% for heading in table.columns %}<th>{{ heading }}</th>{% endfor %}</tr></thead><tbody>
 {% for line in table.itertuples(name=None) %}<tr><th>{{ line[0] }}</th>
 {% for value in line[1:] %}<td>{{ value }}</td>{% endfor %}</tr>{% endfor %}</tbody></table>

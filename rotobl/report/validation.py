@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RIVAL_FOLDS', 'Validation', 'validate', 'calibrate']
 
-# %% ../../nbs/report/validation.ipynb #afd62da1
+# %% ../../nbs/report/validation.ipynb #eab31a89
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import takewhile
@@ -22,6 +22,7 @@ from sklearn.utils.validation import column_or_1d
 lazy from matplotlib.axes import Axes
 
 from ..baselines.pls import PLSClassifier, PLSRegressor
+from ..diagnostics.unseen_rows import training_rows
 from ..engine.arrays import Array
 from ..importance import band_importance, permutation_importance
 from ..inputs.channels import find_channels
@@ -36,7 +37,8 @@ from ..spectra import Spectra
 from ..spectra.resampling import as_numbers
 from ..trust import Analytes, Calibration, Conformal, Membership, Novelty
 from ..trust.analytes import as_references
-from ..trust.calibration import columns_for, fitted_steps, read_spectra
+from ..trust.calibration import columns_for, fitted_steps, parts_by_target, read_spectra
+from ..trust.conformal import own_held_out
 from ..trust.instruments import references_for
 
 # %% ../../nbs/report/validation.ipynb #48162ef1
@@ -94,13 +96,13 @@ def _samples(X: Any, targets: pd.DataFrame, classifies: bool, groups: Any) -> tu
     n_samples = int(samples.max()) + 1
     return samples, n_samples, [replicates_note(samples)] if groups is None else []
 
-# %% ../../nbs/report/validation.ipynb #041df608
+# %% ../../nbs/report/validation.ipynb #1a148967
 def _importance(model: Any, X: Any, y: pd.Series, samples: Array | None) -> Any:
     "The importance of each band of a spectrum, or else of each column, on the rows that have a reference."
     rows = np.flatnonzero(y.notna())
     X, y = _safe_indexing(X, rows), y.iloc[rows]
     values = as_numbers(pd.DataFrame(X))
-    if len(find_channels(values, column_names(X)).positions) == values.shape[1]:
+    if len(find_channels(values, column_names(X)).positions):
         return band_importance(model, X, y, groups=None if samples is None else samples[rows])
     return permutation_importance(model, X, y)
 
@@ -114,7 +116,14 @@ def _refitted_importance(estimator: Any, X: Any, y: pd.Series, samples: Array | 
     model = fit_with_groups(clone(estimator), _safe_indexing(X, train), y.iloc[train], samples[train])
     return _importance(model, _safe_indexing(X, test), y.iloc[test], samples[test])
 
-# %% ../../nbs/report/validation.ipynb #a468e100
+# %% ../../nbs/report/validation.ipynb #a98f2a84
+def _training_notes(model: Any, X: Any) -> list[str]:
+    seen = np.any([training_rows(part, as_table(X)) for part in parts_by_target(model)], axis=0)
+    if not seen.any():
+        return []
+    return [f"The model was fitted to {seen.sum():,} of these {len(seen):,} rows, so the figures flatter it."]
+
+# %% ../../nbs/report/validation.ipynb #7e52d8b1
 def validate(
     model: Any,  # A fitted classifier or regressor, a `Calibration`, or what `load` returns
     X: Any,  # Rows that the model has not seen
@@ -153,9 +162,10 @@ def validate(
             part = part.estimators_[part.targets_.index(target)]
         return _importance(part, filled, targets[target], samples)
 
-    return Validation(calibration, listed, n_samples, None, notes + found, influence, importance)
+    notes += found + _training_notes(calibration.model, filled)
+    return Validation(calibration, listed, n_samples, None, notes, influence, importance)
 
-# %% ../../nbs/report/validation.ipynb #2544f54a
+# %% ../../nbs/report/validation.ipynb #6061665a
 RIVAL_FOLDS = 5  # That choose the components of PLS, inside each fold
 
 
@@ -186,15 +196,17 @@ def _fit_classes(
     "The same for a classifier."
     y = targets.iloc[:, 0].to_numpy()
     model = fit_with_groups(clone(estimator), X, y, samples)
-    probabilities = predict_held_out(
-        estimator, X, y, samples, settings["folds"], settings["random_state"], settings["verbose"]
-    )
+    probabilities = own_held_out(model)
+    if probabilities is None:
+        probabilities = predict_held_out(
+            estimator, X, y, samples, settings["folds"], settings["random_state"], settings["verbose"]
+        )
     classes = np.unique(y)
     answers = pd.DataFrame(probabilities, targets.index, [f"probability of {c}" for c in classes])
     answers["prediction"] = classes[probabilities.argmax(axis=1)]
     return model, class_rows(targets.iloc[:, 0], answers, classes)
 
-# %% ../../nbs/report/validation.ipynb #93f0fb82
+# %% ../../nbs/report/validation.ipynb #82cac4a8
 def calibrate(
     estimator: Any,  # An unfitted classifier or regressor, or a pipeline with its preprocessing
     X: Any,
@@ -239,4 +251,8 @@ def calibrate(
 
     calibration = Calibration(model, novelty, membership)
     n_folds = min(folds, n_samples)
-    return Validation(calibration, listed, n_samples, n_folds, notes + found, lambda: distances, importance, rival)
+    first = parts_by_target(model)[0]
+    has_own_folds = own_held_out(first if classifies else first.estimator_) is not None
+    return Validation(
+        calibration, listed, n_samples, n_folds, notes + found, lambda: distances, importance, rival, has_own_folds
+    )
