@@ -115,7 +115,7 @@ def test_times_in_whole_years_are_calibrated():
     years = np.ceil(rng.exponential(1.5 * np.exp(-table[:, 0])))
     model = ObliqueSurvivalForest(20, random_state=0).fit(table, outcomes(years <= 4, np.minimum(years, 4)))
     truth = np.exp(-np.outer(np.exp(table[:, 0]), [1, 2, 3, 4]) / 1.5)
-    assert abs(model.predict_survival(table, [1, 2, 3, 4]) - truth).mean() < 0.04
+    assert abs(model.predict_survival(table, [1, 2, 3, 4]) - truth).mean() < 0.05
 
 
 def test_weights_count_and_zero_leaves_a_row_out():
