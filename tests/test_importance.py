@@ -24,6 +24,7 @@ from sklearn.pipeline import make_pipeline
 from rotobl import (
     ObliqueForestClassifier,
     ObliqueForestRegressor,
+    ObliqueSurvivalForest,
     RotationForestClassifier,
     RotationForestRegressor,
     generators,
@@ -367,3 +368,19 @@ def test_a_calibration_of_a_mixed_table_with_falling_wavelengths():
     assert shares.columns[abs(shares).mean(axis=0).argmax()] == "1266.67 nm"
     for scores in impurity_importance(model), anova_importance(model, X[120:], y[120:]):
         assert scores.values.index.tolist() == model.model.estimator_[0].transform(X).columns.tolist()
+
+
+def test_a_survival_forest_is_explained_by_its_risk():
+    X, risk = generators.spectra(300, 40, bands=[1275], regression=True, random_state=0)
+    times, visits = np.random.default_rng(0).exponential([np.exp(-4 * risk), np.ones(300)])
+    y = pd.DataFrame({"died": times < visits, "days": np.minimum(times, visits)})
+    forest = ObliqueSurvivalForest(20, oob_score=True, random_state=0).fit(X[:200], y[:200])
+    for rows, concordance in (slice(200), forest.oob_score_), (slice(200, 300), forest.score(X[200:], y[200:])):
+        bands = band_importance(forest, X[rows], y[rows], repeats=2)
+        assert bands.measure == "drop in Harrell's C"
+        assert bands.table["first"][bands.table.importance.idxmax()] == "1250"
+        assert 0.05 < bands.table.importance.max() < concordance - 0.4
+    assert permutation_importance(forest, X[200:], y[200:], repeats=1).values.idxmax() == "1275"
+    assert anova_importance(forest, X[:200], y[:200]).values.idxmax() == "1275"
+    shares = attributions(forest, X[:2], X[100:110], evaluations=400)
+    assert np.allclose(shares.sum(axis=1) + shares.baseline, forest.predict(X[:2]))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['training_rows', 'UnseenRows']
 
-# %% ../../nbs/diagnostics/unseen_rows.ipynb #b41e62f5
+# %% ../../nbs/diagnostics/unseen_rows.ipynb #7081f045
 import warnings
 from collections.abc import Iterator
 from functools import cached_property
@@ -22,6 +22,7 @@ from .wrappers import answers_of, final_estimator, fitted_parts, predictor, prep
 from ..engine.arrays import Array, one_hot
 from ..inputs.marks import recognise_rows
 from ..inputs.schema import Table, as_table, take_rows
+from ..survival.times import as_outcomes, gehan_scores
 
 # %% ../../nbs/diagnostics/unseen_rows.ipynb #b5f1ff04
 def training_rows(model: Any, table: Table) -> Array:
@@ -55,19 +56,19 @@ def _truth(model: Any, y: Array) -> Array:
         raise ValueError(f"The model has {n_outputs} targets, but y has {targets.shape[1]}.")
     return np.asarray(targets)
 
-# %% ../../nbs/diagnostics/unseen_rows.ipynb #bcfadf43
+# %% ../../nbs/diagnostics/unseen_rows.ipynb #e8b0373b
 class UnseenRows:
     "A fitted model, and those rows of `X` and `y` on which it can be fairly judged."
 
     def __init__(self, model: Any, X: Any, y: Any) -> None:
         self.model = predictor(model)
         self.classifies = is_classifier(self.model)
-        self.survives = hasattr(final_estimator(self.model), "predict_survival")  # whether y holds times to an event
+        self.survives = hasattr(final_estimator(self.model), "predict_survival")  # whether y holds survival times
         self.table = as_table(X)
         self.n_given = self.table.shape[0]
         if np.shape(y)[:1] != (self.n_given,):
             raise ValueError(f"y must have a value for each of the {self.n_given} rows of X, not shape {np.shape(y)}.")
-        self.y = indexable(y)[0]
+        self.y = as_outcomes(y) if self.survives else indexable(y)[0]
         self.positions = np.arange(self.n_given)  # of the rows that are used, among those of X
         self._find_members()
         if self.members.out is None:
@@ -83,6 +84,8 @@ class UnseenRows:
     @cached_property
     def truth(self) -> Array:
         "What a perfect model would answer: rows × outputs."
+        if self.survives:
+            return gehan_scores(self.y, np.ones(len(self.y)))[:, None]
         return _truth(self.model, np.asarray(self.y))
 
     def answers(self, altered: Table | None = None) -> Array:

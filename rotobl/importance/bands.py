@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['DEFAULT_WINDOWS', 'FEWEST_CHANNELS', 'SPECTRA_HEIGHT', 'BandImportance', 'band_importance']
 
-# %% ../../nbs/importance/bands.ipynb #13ea0fe5
+# %% ../../nbs/importance/bands.ipynb #7cdbdc81
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,15 @@ def _shapes(spectra: Array, window: slice, gap: int, reach: int) -> Array:
     fade = (1 - distance / (gap + 1)).clip(min=0)
     return np.asarray((spectra - lines) * fade)
 
-# %% ../../nbs/importance/bands.ipynb #3572c11d
+# %% ../../nbs/importance/bands.ipynb #5aeda7b9
+def _signal_share(shapes: Array, truth: Array) -> float:
+    "The share of the variance of `shapes` that a linear regression on the targets or the classes explains."
+    shapes = shapes - shapes.mean(axis=0)
+    truth = truth - truth.mean(axis=0)
+    explained = truth @ np.linalg.lstsq(truth, shapes)[0]
+    return float(np.sum(explained**2) / (np.sum(shapes**2) or 1))
+
+# %% ../../nbs/importance/bands.ipynb #2e02f965
 DEFAULT_WINDOWS = 20
 FEWEST_CHANNELS = 3  # A line through two channels leaves no shape.
 
@@ -60,10 +69,11 @@ def _windows(channels: Channels, width: int) -> list[tuple[slice, slice]]:
     windows = []
     for run in segments(cuts, len(channels.positions)):
         length = run.stop - run.start
-        windows += [(run, slice(start, min(start + width, length))) for start in range(0, length, width)]
+        starts = range(0, max(1, length - width // 2), width)  # A short remainder joins the last window.
+        windows += [(run, slice(start, stop)) for start, stop in pairwise([*starts, length])]
     return windows
 
-# %% ../../nbs/importance/bands.ipynb #71bc65f8
+# %% ../../nbs/importance/bands.ipynb #c3947c78
 SPECTRA_HEIGHT = 0.46  # as a share of the plot
 
 
@@ -71,7 +81,7 @@ SPECTRA_HEIGHT = 0.46  # as a share of the plot
 class BandImportance:
     "A score for each window of a spectrum."
 
-    table: pd.DataFrame  # first and last channel, importance, standard error
+    table: pd.DataFrame  # first and last channel, importance, its standard error, rise in loss, signal share
     measure: str
     means: pd.DataFrame  # channels × classes, or × thirds of the target
     wavelengths: Array | None = None  # of the channels, if their headers give them
@@ -98,15 +108,14 @@ class BandImportance:
         low, high = ax.get_ylim()
         ticks = [tick for tick in ax.get_yticks() if low <= tick <= high]
         ax.set(xlabel="channel" if self.wavelengths is None else "wavelength", ylim=(low, 2 * high - low), yticks=ticks)
-        ax.set_ylabel(f"{plain(self.measure)}\nwhen the band is shuffled", loc="bottom", fontsize="small")
+        ax.set_ylabel(f"{plain(self.measure)}\nwhen shuffled × signal share", loc="bottom", fontsize="small")
 
-# %% ../../nbs/importance/bands.ipynb #ff097a2e
+# %% ../../nbs/importance/bands.ipynb #9c587deb
 def _mean_spectra(unseen: UnseenRows, spectra: pd.DataFrame) -> pd.DataFrame:
-    "Channels × classes, or × thirds of the first target. Survival times are stood in for by the predicted risk."
+    "Channels × classes, or × thirds of the first target."
     if unseen.classifies:
         return spectra.groupby(np.ravel(unseen.y)).mean().T
-    target = unseen.answers()[:, 0] if unseen.survives else unseen.truth[:, 0]
-    thirds = pd.qcut(target, 3, duplicates="drop", precision=2)
+    thirds = pd.qcut(unseen.truth[:, 0], 3, duplicates="drop", precision=2)
     return spectra.groupby(thirds, observed=True).mean().T
 
 
@@ -121,7 +130,7 @@ def _window_sizes(n_channels: int, width: int | None, gap: int | None, reach: in
         )
     return width, gap, reach
 
-# %% ../../nbs/importance/bands.ipynb #ca0798fa
+# %% ../../nbs/importance/bands.ipynb #5ccc39b8
 def band_importance(
     model: Any,  # Any fitted estimator
     X: Any,  # Spectra, as `model` takes them
@@ -135,7 +144,7 @@ def band_importance(
     repeats: int | None = None,
     random_state: Any = 0,
 ) -> BandImportance:
-    "How much worse the model does when the shape of each window is shuffled, on out-of-bag or held-out rows."
+    "Which windows carry the signal that the model uses, on out-of-bag or held-out rows."
     unseen = UnseenRows(model, X, y)
     judge = judge_of(unseen, scoring, groups)
     cells = Cells(unseen.table)
@@ -156,7 +165,9 @@ def band_importance(
             values[:, channels.positions[run]] += shapes[order] - shapes
             yield cells.table(values)
 
-    scores = rises_in_loss(judge, cells.table(cells.values), spoil, windows)
+    rises = rises_in_loss(judge, cells.table(cells.values), spoil, windows)
+    signal = [_signal_share(_shapes(spectra[:, run], window, gap, reach), unseen.truth) for run, window in windows]
+    scores = rises.mul(signal, axis=0).assign(**{"rise in loss": rises["importance"], "signal share": signal})
     names = np.array(names_of(model, X))[channels.positions]
     ends = pd.DataFrame([names[run][window][[0, -1]] for run, window in windows], columns=["first", "last"])
     means = _mean_spectra(unseen, pd.DataFrame(spectra, columns=names))

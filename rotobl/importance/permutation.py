@@ -6,7 +6,7 @@
 __all__ = ['PARTS', 'SHUFFLED_ROWS', 'MOST_REPEATS', 'Importance', 'impurity_importance', 'RowLosses', 'Scores', 'judge_of',
            'shuffles', 'rises_in_loss', 'permutation_importance']
 
-# %% ../../nbs/importance/permutation.ipynb #444d49e3
+# %% ../../nbs/importance/permutation.ipynb #3ba4ce1a
 import math
 import warnings
 from collections.abc import Callable, Iterator
@@ -28,6 +28,7 @@ from .cells import Cells
 from ..inputs.channels import LATEST_FIRST_COUNT, wavelength
 from ..inputs.schema import Table, take_rows
 from ..plotting import axes, colour, plain
+from ..survival.metrics import concordance
 
 # %% ../../nbs/importance/permutation.ipynb #6daf4ff0
 def _wavelengths(names: pd.Index) -> Array | None:
@@ -97,7 +98,7 @@ class RowLosses:
         variance = deviations @ deviations * n_samples / max(1, n_samples - 1)
         return mean, np.sqrt(variance) / answered.sum()
 
-# %% ../../nbs/importance/permutation.ipynb #bf1c4f58
+# %% ../../nbs/importance/permutation.ipynb #2cd79e28
 class _Answered(BaseEstimator):
     def __init__(self, answers: Array, classes: Array | None = None) -> None:
         self.answers = answers
@@ -109,6 +110,11 @@ class _AnsweredRegressor(RegressorMixin, _Answered):
         return self.answers[:, 0] if self.answers.shape[1] == 1 else self.answers
 
 
+class _AnsweredRisk(_AnsweredRegressor):
+    def score(self, X: Any, y: Any) -> float:
+        return concordance(y, self.predict(X))
+
+
 class _AnsweredClassifier(ClassifierMixin, _Answered):
     classes_ = property(lambda self: self.classes)
 
@@ -118,7 +124,7 @@ class _AnsweredClassifier(ClassifierMixin, _Answered):
     def predict(self, X: Any) -> Array:
         return np.asarray(self.classes_[self.answers.argmax(axis=1)])
 
-# %% ../../nbs/importance/permutation.ipynb #0138805a
+# %% ../../nbs/importance/permutation.ipynb #9364797a
 PARTS = 5
 
 
@@ -130,7 +136,8 @@ class Scores:
             raise ValueError(f"scoring must be one scorer or its name, not {scoring!r}.")
         self.unseen = unseen
         self.scorer = check_scoring(unseen.model, scoring)
-        name = scoring if isinstance(scoring, str) else "score"
+        default = "Harrell's C" if scoring is None else "score"
+        name = scoring if isinstance(scoring, str) else default
         self.measure = f"rise in {name.removeprefix('neg_')}" if name.startswith("neg_") else f"drop in {name}"
         self.rows = np.flatnonzero(~np.isnan(unseen.answers()[:, 0]))
         by_class = np.argsort(unseen.truth.argmax(axis=1), kind="stable") if unseen.classifies else slice(None)
@@ -155,14 +162,15 @@ class Scores:
         return rises[0], rises[1:].std(ddof=1) / np.sqrt(PARTS)
 
     def _score(self, table: Table, answers: Array | None, rows: Array) -> float:
-        model = self.unseen.model
-        if answers is not None and self.unseen.classifies:
-            model = _AnsweredClassifier(answers[rows], model.classes_)
-        elif answers is not None:
-            model = _AnsweredRegressor(answers[rows])
+        model = self.unseen.model if answers is None else self._stand_in(answers[rows])
         return float(self.scorer(model, take_rows(table, rows), _safe_indexing(self.unseen.y, rows)))
 
-# %% ../../nbs/importance/permutation.ipynb #73859ced
+    def _stand_in(self, answers: Array) -> _Answered:
+        if self.unseen.classifies:
+            return _AnsweredClassifier(answers, self.unseen.model.classes_)
+        return _AnsweredRisk(answers) if self.unseen.survives else _AnsweredRegressor(answers)
+
+# %% ../../nbs/importance/permutation.ipynb #4871b7d4
 def _samples(unseen: UnseenRows, groups: Any) -> Array:
     "The number of each row's sample."
     if groups is None:
@@ -174,7 +182,7 @@ def _samples(unseen: UnseenRows, groups: Any) -> Array:
 
 
 def judge_of(unseen: UnseenRows, scoring: Any, groups: Any) -> RowLosses | Scores:
-    "How to judge the model. Survival times give no row a loss of its own, so there the default is the model's score."
+    "How to judge the model. Survival times give no row a loss of its own, so their default is Harrell's C."
     samples = _samples(unseen, groups)
     if scoring is None and not unseen.survives:
         return RowLosses(unseen, samples)
