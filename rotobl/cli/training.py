@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Training', 'benchmark', 'refuse_file_options', 'read_training', 'describe']
 
-# %% ../../nbs/cli/training.ipynb #90e74f95
+# %% ../../nbs/cli/training.ipynb #452733d9
 import argparse
 import warnings
 from itertools import combinations
@@ -16,7 +16,7 @@ import pandas as pd
 
 from .. import datasets
 from .options import layout_of
-from .samples import groups_of, names_of
+from .samples import groups_of, labels_of
 from ..engine.arrays import Array
 from ..files.formats import naming
 from ..files.identifiers import is_identifier, names_identifier
@@ -87,7 +87,7 @@ def _predictors(sheet: Sheet, taken: set[str], also: list[str]) -> tuple[pd.Data
         raise ValueError("No column is left to predict from. Name one with --also.")
     return sheet.values(names), left_out
 
-# %% ../../nbs/cli/training.ipynb #d2d21c0b
+# %% ../../nbs/cli/training.ipynb #6bc23fca
 def _understand(sheet: Sheet, options: argparse.Namespace, gaps: bool) -> Training:
     groups = named_columns(sheet, [options.groups] if options.groups else [])
     dropped = named_columns(sheet, options.drop)
@@ -105,14 +105,13 @@ def _understand(sheet: Sheet, options: argparse.Namespace, gaps: bool) -> Traini
     X, left_out = _predictors(sheet, {*targets, *groups, *dropped}, also)
     y = read_targets(sheet, targets, None if options.task is None else options.task == CLASSIFICATION, gaps)
     samples = None if options.no_groups else groups_of(sheet, options.groups)
-    names = names_of(sheet, options.groups, {*X, *targets})
     return Training(
         X.reset_index(drop=True),
         y.reset_index(drop=True),
         groups=None if samples is None else samples.to_numpy(),
         left_out=left_out,
         units=units_of(sheet, [*X, *y.select_dtypes("number")]),
-        names=None if names is None else names.to_numpy(),
+        names=labels_of(sheet, options.groups, {*X, *targets}),
         has_spectra=len(channels_of(sheet, list(X)).positions) > 0,
     )
 

@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['add_options', 'run']
 
-# %% ../../nbs/cli/validate.ipynb #28f05368
+# %% ../../nbs/cli/validate.ipynb #37c84906
 import argparse
 
 from .models import file_facts, load_model
 from .new_rows import read_new_rows, read_references
 from .options import add_model_options, add_reference_options, add_report_option, layout_of
 from .outputs import check_outputs, file_ending_in, write_csv
-from .samples import groups_of, names_of
+from .samples import groups_of, labels_of
 from ..files.formats import naming
 from ..files.references import read_sheet
 from ..report.validation import validate
 
-# %% ../../nbs/cli/validate.ipynb #2f351fa9
+# %% ../../nbs/cli/validate.ipynb #c9dce05b
 def add_options(parser: argparse.ArgumentParser) -> None:
     "Give `parser` the options that `run` reads."
     parser.description = "Print the figures of merit of a saved model on samples that it has not seen."
@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
     with naming(options.source):
         X = read_new_rows(sheet, saved).reset_index(drop=True)
         y = read_references(sheet, saved, options.target)
-        names = names_of(sheet, options.groups, {*X, *options.drop})
+        names = labels_of(sheet, options.groups, {*X, *y, *options.drop})
         result = validate(saved.calibration, X, y, groups_of(sheet, options.groups), names=names)
     print(result.summary(), flush=True)
     if options.out:

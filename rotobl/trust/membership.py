@@ -6,7 +6,7 @@
 __all__ = ['COARSE_AXES', 'SAMPLES_BEYOND', 'LOWEST_ANCHOR', 'PRIOR_SAMPLES', 'LEAST_UNIT', 'LEAST_DISTANCE', 'GENUINE',
            'ClassModel', 'Membership']
 
-# %% ../../nbs/trust/membership.ipynb #74fdc500
+# %% ../../nbs/trust/membership.ipynb #cd5d28d9
 import copy
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -21,7 +21,7 @@ lazy from scipy.spatial.distance import cdist
 from ..engine.arrays import Array
 from ..inputs.samples import find_samples, held_out
 from ..inputs.schema import as_table
-from ..spectra.estimator import SpectralEstimator, channels_of
+from ..spectra.estimator import SpectralEstimator, channels_of, folds_for
 from .conformal import conformal_limit
 from .wild import tame_rows
 
@@ -91,7 +91,7 @@ def _class_limits(distances: Array, y: Array, samples: Array, n_classes: int, co
     excess = ((logs - typical[y]) / units).max(axis=1)
     return np.asarray(np.exp(typical + units * _steady_limit(excess, coverage, samples)))
 
-# %% ../../nbs/trust/membership.ipynb #c743997b
+# %% ../../nbs/trust/membership.ipynb #55651d45
 GENUINE = "genuine"
 
 
@@ -107,7 +107,7 @@ class Membership(SpectralEstimator):
     max_components : int, default=40
         The most axes of variation to keep. At most half as many as there are rows are used.
     folds : int, default=10
-        The number of folds that set the limits.
+        The number of folds that set the limits. Beyond 2,000 rows fewer are used.
     random_state : int, RandomState or None, default=0
         Shuffles the folds.
 
@@ -193,7 +193,7 @@ class Membership(SpectralEstimator):
     def _learn_limits(self, Z: Array, y: Array, samples: Array) -> None:
         settings = (len(self.classes_), self.max_components)
         distances = np.full((len(y), 2), np.nan)
-        for train, test in held_out(y, samples, self.folds, self.random_state):
+        for train, test in held_out(y, samples, folds_for(len(Z), self.folds), self.random_state):
             if len(test := test[np.isin(y[test], y[train])]):
                 found = _class_distances(_fit_classes(Z[train], y[train], *settings), Z[test])
                 distances[test] = found[np.arange(len(test)), y[test]]

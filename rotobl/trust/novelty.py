@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DISTANCES', 'GAP_SCORE', 'NAMES_SHOWN', 'STANDARDS_MARGIN', 'BLANK', 'Novelty']
 
-# %% ../../nbs/trust/novelty.ipynb #37723f04
+# %% ../../nbs/trust/novelty.ipynb #4fa6264f
 import copy
 from typing import Any, ClassVar, Self
 
@@ -17,7 +17,7 @@ from sklearn.utils.extmath import randomized_svd
 from ..engine.arrays import Array
 from ..inputs.samples import find_samples, held_out
 from ..inputs.schema import CATEGORY, as_table
-from ..spectra.estimator import SpectralEstimator, channels_of
+from ..spectra.estimator import SpectralEstimator, channels_of, folds_for
 from .conformal import conformal_limit
 from .wild import tame_rows
 
@@ -64,7 +64,7 @@ def _calibrate(along: Array, off: Array, tiny: float, false_alarms: float) -> tu
     limit = max(1, min(conformal_limit(scores, 1 - false_alarms), scores.max()))
     return np.maximum(total / len(off), floor), limit * units, distances
 
-# %% ../../nbs/trust/novelty.ipynb #8817f6e0
+# %% ../../nbs/trust/novelty.ipynb #0472099f
 DISTANCES = ["T2", "shift", "Q", "peak"]
 GAP_SCORE = 2  # What an unexpected gap counts as, in multiples of a limit
 NAMES_SHOWN = 3
@@ -83,7 +83,7 @@ class Novelty(OutlierMixin, SpectralEstimator):
     scale : bool or "auto", default="auto"
         Whether to standardise numeric columns. "auto" does so for all but the channels of a spectrum.
     folds : int, default=10
-        The number of folds that set the limits.
+        The number of folds that set the limits. Beyond 2,000 rows fewer are used.
     random_state : int, RandomState or None, default=0
         Shuffles the folds.
     """
@@ -181,7 +181,7 @@ class Novelty(OutlierMixin, SpectralEstimator):
 
     def _learn_limits(self, Z: Array, samples: Array | None) -> Array:
         "Fit the plane and its limits, and return the held-out distances."
-        splits = held_out(np.zeros(len(Z)), samples, self.folds, self.random_state)
+        splits = held_out(np.zeros(len(Z)), samples, folds_for(len(Z), self.folds), self.random_state)
         settings = (min(self.max_components, min(Z.shape) // 2), self._scales(Z, self.scale), self._matrix_channels())
         along = np.empty((len(Z), 2))
         off = np.empty_like(Z)
