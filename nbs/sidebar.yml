@@ -10,6 +10,8 @@ website:
           - tutorials/3_comparing.ipynb
           - tutorials/4_choosing.ipynb
           - tutorials/5_coming_from.ipynb
+          - tutorials/6_uncertainty.ipynb
+          - tutorials/7_survival.ipynb
       - section: "Forests"
         contents:
           - rotation_forest.ipynb

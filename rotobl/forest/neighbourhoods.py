@@ -6,7 +6,7 @@
 __all__ = ['WHOLE_LEAF', 'BLOCK_ROWS', 'LEAF_RANGE', 'MOST_ROWS', 'Neighbourhoods', 'ranked', 'grow_neighbourhoods',
            'local_means', 'local_quantiles', 'some_groups']
 
-# %% ../../nbs/forest/neighbourhoods.ipynb #c757668d
+# %% ../../nbs/forest/neighbourhoods.ipynb #faf1429f
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,12 +15,13 @@ import pandas as pd
 from scipy import sparse
 
 from ..engine.arrays import Array
+from ..engine.compiling import kernel
 from ..engine.lanes import LANES
 from ..engine.splits import Rules
 from ..engine.streams import stream
 from ..tree import Trees, grow_fixed, reweighted, single_columns, training_data
 
-# %% ../../nbs/forest/neighbourhoods.ipynb #aed8abf3
+# %% ../../nbs/forest/neighbourhoods.ipynb #2e2577ff
 WHOLE_LEAF = 2**24  # the weight that the rows of one leaf share
 BLOCK_ROWS = 512  # whose neighbours are held at once
 
@@ -42,10 +43,10 @@ class Neighbourhoods:
     def of_training(self, rows: Array) -> sparse.csr_array:
         "The same around these training rows, as if each were new: without its own group, or the trees grown on it."
         leaves = np.where(self.grown_on[rows], -1, self.homes[rows])
-        around = (self._reached(leaves) @ self._residents).tocoo()
-        around.data[self.groups[rows][around.row] == self.groups[around.col]] = 0
+        around = self._reached(leaves) @ self._residents
+        around.data[self.groups[rows].repeat(np.diff(around.indptr)) == self.groups.take(around.indices)] = 0
         around.eliminate_zeros()
-        return around.tocsr()
+        return around
 
     def _reached(self, leaves: Array) -> sparse.csr_array:
         "Rows × the leaves of all the trees, with 1 where the row is in the leaf. A leaf of -1 is none."
@@ -121,16 +122,32 @@ def local_means(around: sparse.csr_array, values: Array) -> Array:
     around = _peopled(around)
     return np.asarray(around @ values / around.sum(axis=1)[:, None])
 
-# %% ../../nbs/forest/neighbourhoods.ipynb #cc82fac1
+# %% ../../nbs/forest/neighbourhoods.ipynb #1c3c8f8c
+@kernel
+def _quantile_ranks(starts: Array, ranks: Array, weights: Array, levels: Array, running: Array, out: Array) -> None:
+    "Write the rank of each quantile among each row's neighbours to `out`. `running` is scratch, one for each rank."
+    for i in range(len(out)):
+        running[:] = 0
+        total, squares = 0, 0.0
+        for k in range(starts[i], starts[i + 1]):
+            running[ranks[k]] = weights[k]
+            squares += float(weights[k]) ** 2
+        for rank in range(len(running)):
+            total += running[rank]
+            running[rank] = total
+        for q, level in enumerate(levels):
+            wanted = level * total + (level - 0.5) * squares / total
+            out[i, q] = np.searchsorted(running, min(max(wanted, 1), total))
+
+
 def local_quantiles(around: sparse.csr_array, values: Array, levels: Array) -> Array:
     "The weighted quantiles of the training rows' `values` around each row: rows × levels."
-    order = np.argsort(values, kind="stable")
-    around = _peopled(around).tocsc()[:, order].tocsr()  # Each row now lists its neighbours by value.
-    totals = around.sum(axis=1)[:, None]
-    n_neighbours = totals.astype(float) ** 2 / around.astype(float).power(2).sum(axis=1)[:, None]
-    wanted = np.ceil((levels + (levels - 0.5) / n_neighbours) * totals).astype(np.int64).clip(1, totals)
-    rows_before = totals.cumsum(axis=0) - totals
-    return np.asarray(values[order][around.indices[np.searchsorted(around.data.cumsum(), rows_before + wanted)]])
+    around, order = _peopled(around), np.argsort(values)
+    ranks, found = np.empty_like(order), np.empty((around.shape[0], len(levels)), np.int64)
+    ranks[order] = np.arange(len(order))
+    starts, running = around.indptr.astype(np.int64), np.empty(len(order), np.int64)
+    _quantile_ranks(starts, ranks.take(around.indices), around.data, np.array(levels, float), running, found)
+    return np.asarray(values[order][found])
 
 # %% ../../nbs/forest/neighbourhoods.ipynb #a8930b26
 MOST_ROWS = 5000

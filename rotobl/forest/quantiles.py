@@ -35,12 +35,12 @@ def checked_levels(quantiles: Any) -> Array:
         raise ValueError(problem)
     return levels
 
-# %% ../../nbs/forest/quantiles.ipynb #bb0d4be3
+# %% ../../nbs/forest/quantiles.ipynb #9b150c33
 N_PAIRS = 6
 LEAF_SIZE = 7
 DECISIVENESS = 30  # A part whose loss is 5% lower gets four fifths of the blend.
 JUDGED_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
-JUDGED_ROWS = 2000
+JUDGED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,15 @@ class Errors:
     def quantiles(self, Z: Array, predictions: Array, levels: Array) -> Array:
         "Rows × targets × levels, for embedded rows and their predictions as rows × targets."
         excess = predictions - predictions.clip(self.targets.min(axis=0), self.targets.max(axis=0))
-        result = np.empty((*predictions.shape, len(levels)))
+        result = np.zeros((*predictions.shape, len(levels)))
+        parts = [(1 - self.shares, predictions, self.errors), (self.shares, excess, self.targets)]
         for rows in blocks(len(Z), 1, BLOCK_ROWS):
             around = self.neighbourhoods.of(Z[rows])
-            for k, share in enumerate(self.shares):
-                of_errors = local_quantiles(around, self.errors[:, k], levels) + predictions[rows, k, None]
-                of_targets = local_quantiles(around, self.targets[:, k], levels) + excess[rows, k, None]
-                result[rows, k] = (1 - share) * of_errors + share * of_targets
+            for shares, start, values in parts:
+                for k in np.flatnonzero(shares):
+                    result[rows, k] += shares[k] * (
+                        start[rows, k, None] + local_quantiles(around, values[:, k], levels)
+                    )
         return result
 
     @cached_property
@@ -82,7 +84,7 @@ class Errors:
             return float(weights @ pinball(gaps, JUDGED_LEVELS).sum(axis=1))
 
         of_errors, of_targets = (np.array([*map(loss, values.T)]) for values in (self.errors, self.targets))
-        return np.asarray(expit(DECISIVENESS * (of_errors - of_targets) / np.maximum(of_errors, 1e-300)))
+        return np.asarray(expit(DECISIVENESS * (of_errors - of_targets) / np.maximum(of_errors, 1e-300)).round(1))
 
 # %% ../../nbs/forest/quantiles.ipynb #a4ff70cf
 class QuantileMixin:
