@@ -830,6 +830,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                         'rotobl/forest/neighbourhoods.py'),
                                               'rotobl.forest.neighbourhoods._peopled': ( 'forest/neighbourhoods.html#_peopled',
                                                                                          'rotobl/forest/neighbourhoods.py'),
+                                              'rotobl.forest.neighbourhoods._quantile_ranks': ( 'forest/neighbourhoods.html#_quantile_ranks',
+                                                                                                'rotobl/forest/neighbourhoods.py'),
                                               'rotobl.forest.neighbourhoods.grow_neighbourhoods': ( 'forest/neighbourhoods.html#grow_neighbourhoods',
                                                                                                     'rotobl/forest/neighbourhoods.py'),
                                               'rotobl.forest.neighbourhoods.local_means': ( 'forest/neighbourhoods.html#local_means',
