@@ -24,6 +24,18 @@ website:
           - survival/times.ipynb
           - survival/metrics.ipynb
           - survival/curves.ipynb
+      - section: "The auto forest"
+        contents:
+          - auto/index.ipynb
+          - auto/task.ipynb
+          - auto/recipes.ipynb
+          - auto/views.ipynb
+          - auto/forests.ipynb
+          - auto/chains.ipynb
+          - auto/kernels.ipynb
+          - auto/blend.ipynb
+          - auto/mixture.ipynb
+          - auto/fitting.ipynb
       - section: "Oblique nodes"
         contents:
           - node_models/index.ipynb
@@ -104,6 +116,7 @@ website:
           - storage/fields.ipynb
           - storage/estimators.ipynb
           - storage/forests.ipynb
+          - storage/auto.ipynb
           - storage/neighbourhoods.ipynb
           - storage/spectra.ipynb
           - storage/laboratory.ipynb

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
 
-# %% ../nbs/package.ipynb #914b812d
+# %% ../nbs/package.ipynb #bafd0e7e
 _HOMES = {
+    "AutoForestClassifier": "auto",
+    "AutoForestRegressor": "auto",
     "RotationForestClassifier": "rotation_forest",
     "RotationForestRegressor": "rotation_forest",
     "ObliqueForestClassifier": "oblique_forest",
@@ -30,6 +32,8 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot see through `__getattr__`
+    from rotobl.auto import AutoForestClassifier as AutoForestClassifier
+    from rotobl.auto import AutoForestRegressor as AutoForestRegressor
     from rotobl.c45 import C45Classifier as C45Classifier
     from rotobl.files import read_table as read_table
     from rotobl.oblique_forest import ObliqueForestClassifier as ObliqueForestClassifier

@@ -4,15 +4,17 @@
 
 # %% auto #0
 __all__ = ['GOLDEN_RATIO', 'HALF_NARROW', 'NARROW_SHARE', 'NARROW_SIZE', 'TREE_COLUMNS', 'ANY_CLASSES', 'WITHIN_ONE_CLASS',
-           'MOST_FOR_CLASSES', 'MOST_FOR_NUMBERS', 'MAX_FEATURES', 'ObliqueForestClassifier', 'ObliqueForestRegressor']
+           'MOST_FOR_CLASSES', 'MOST_FOR_NUMBERS', 'MAX_FEATURES', 'ObliqueSettings', 'ObliqueForest',
+           'ObliqueForestClassifier', 'ObliqueForestRegressor']
 
-# %% ../nbs/oblique_forest.ipynb #c58c0922
+# %% ../nbs/oblique_forest.ipynb #8dc51719
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from .engine.streams import stream
 from .forest import ForestClassifier, ForestRegressor
@@ -23,7 +25,7 @@ from .node_models.candidates import SETTINGS, Recipe, grow_oblique
 from .projections import RotationSettings, draw_rotation
 from .tree import Trees, single_columns
 
-# %% ../nbs/oblique_forest.ipynb #06424722
+# %% ../nbs/oblique_forest.ipynb #44f5968f
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 HALF_NARROW = 70
 NARROW_SHARE = 0.7
@@ -35,16 +37,25 @@ MOST_FOR_CLASSES = 5
 MOST_FOR_NUMBERS = 31
 
 
-class _ObliqueForest(Forest):
-    def _grower(self, job: Job) -> Grow:
-        tune = self.tuning == "oob"
-        if tune and not self.bootstrap:
-            raise ValueError("tuning='oob' is only available if bootstrap=True.")
+@dataclass(frozen=True)
+class ObliqueSettings:
+    "How an oblique forest's trees are dealt and grown. The estimators' parameters of these names say more."
+
+    node_model: str = "ridge"
+    max_features: Any = "auto"
+    tuning: str = "random"
+    extra_candidates: bool = True
+    rotated: float = 0.6
+    single: float = 0.03
+
+    def grower(self, job: Job) -> Callable[[Job, int], Trees]:
+        "The function that grows each tree of a forest on `job`."
         width = len(job.sources.columns)
-        size = _subspace_size(self.max_features, width, MOST_FOR_CLASSES if is_classifier(self) else MOST_FOR_NUMBERS)
-        n_shared = job.data.X.shape[1] - self.space_.width
+        most = MOST_FOR_NUMBERS if job.data.targets.shape[1] else MOST_FOR_CLASSES
+        size = _subspace_size(self.max_features, width, most)
         model = list(SETTINGS).index(self.node_model)
-        return partial(self._grow, Recipe(width, size, model, tune, bool(self.extra_candidates), n_shared))
+        recipe = Recipe(width, size, model, self.tuning == "oob", bool(self.extra_candidates), job.n_shared)
+        return partial(self._grow, recipe)
 
     def _grow(self, recipe: Recipe, job: Job, seed: int) -> Trees:
         data, rules, state = job.data, job.rules, stream(seed)
@@ -58,7 +69,7 @@ class _ObliqueForest(Forest):
             fixed = draw_rotation(data, job.sources, WITHIN_ONE_CLASS if within else ANY_CLASSES, state).panels()
         elif place < self.rotated + self.single:
             columns = np.random.default_rng(seed).permutation(recipe.n_columns)[:TREE_COLUMNS]
-            fixed = single_columns(np.r_[columns, self.space_.width : data.X.shape[1]])
+            fixed = single_columns(np.r_[columns, data.X.shape[1] - job.n_shared : data.X.shape[1]])
         elif adapts and 1 - place < ridge_share * NARROW_SHARE * narrowness:
             recipe = recipe._replace(size=min(NARROW_SIZE, recipe.size), n_shared=0)
         if recipe.tune and fixed is None:  # The rows out of the bag follow the others down the tree.
@@ -66,6 +77,16 @@ class _ObliqueForest(Forest):
             rules = rules._replace(thin=False)
             data = data._replace(order=np.concatenate([data.order, followers]))
         return grow_oblique(recipe, data, job.n_outputs, rules, state, fixed)
+
+
+class ObliqueForest(Forest):
+    "A forest of oblique trees, for any kind of target."
+
+    def _grower(self, job: Job) -> Grow:
+        if self.tuning == "oob" and not self.bootstrap:
+            raise ValueError("tuning='oob' is only available if bootstrap=True.")
+        settings = {field.name: getattr(self, field.name) for field in fields(ObliqueSettings)}
+        return ObliqueSettings(**settings).grower(job)
 
 # %% ../nbs/oblique_forest.ipynb #68dcc125
 MAX_FEATURES = 4096
@@ -120,8 +141,8 @@ _PARAMETERS = """n_estimators : int, default=100
     single : float, default=0.03
         The share that split on single columns, as far as `rotated` leaves room. Not in the paper."""
 
-# %% ../nbs/oblique_forest.ipynb #c3aeaeb1
-class ObliqueForestClassifier(_ObliqueForest, ForestClassifier):
+# %% ../nbs/oblique_forest.ipynb #89f02467
+class ObliqueForestClassifier(ObliqueForest, ForestClassifier):
     __doc__ = f"""An oblique random forest: trees that split on the predictions of small linear models.
 
     `baselines.menze_methods()` has the published settings.
@@ -149,8 +170,8 @@ class ObliqueForestClassifier(_ObliqueForest, ForestClassifier):
     ) -> None:  # fmt: skip
         self._keep_parameters(locals())
 
-# %% ../nbs/oblique_forest.ipynb #793b1655
-class ObliqueForestRegressor(_ObliqueForest, ForestRegressor):
+# %% ../nbs/oblique_forest.ipynb #262fab6f
+class ObliqueForestRegressor(ObliqueForest, ForestRegressor):
     __doc__ = f"""An oblique random forest for one target or several: a ridge term, plus trees on what it leaves.
 
     Parameters

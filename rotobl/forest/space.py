@@ -6,14 +6,14 @@
 __all__ = ['MAX_CLASS_TARGETS', 'LEVEL_FACTOR', 'FeatureSpace', 'Unseen', 'Embedded', 'class_targets', 'deviations',
            'column_factors', 'learn_space']
 
-# %% ../../nbs/forest/space.ipynb #5df03948
+# %% ../../nbs/forest/space.ipynb #b7918db6
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..engine.arrays import Array, blocks, one_hot
-from .line import Linear, blurred, fit_line, residual_cap
+from .line import Line, Linear, blurred, fit_line, residual_cap
 from .ridge import Design
 from ..inputs.categories import Targets
 from ..inputs.embedding import Embedding, learn_embedding
@@ -57,7 +57,7 @@ class FeatureSpace:
         total = np.bincount(self.embedding.source, total, n_columns)
         return np.asarray(total / (total.sum() or 1))
 
-# %% ../../nbs/forest/space.ipynb #af94bfd9
+# %% ../../nbs/forest/space.ipynb #cab9ad43
 @dataclass(frozen=True)
 class Unseen:
     "The parts of the model that depend on targets, for each training row as they would be had it been left out."
@@ -74,6 +74,7 @@ class Embedded(NamedTuple):
     Z: Array
     unseen: Unseen
     residuals: Array  # what a regressor's trees should learn, in the units of the standardised targets
+    line: Line | None = None
 
 # %% ../../nbs/forest/space.ipynb #b07a64c6
 MAX_CLASS_TARGETS = 32
@@ -106,7 +107,7 @@ def column_factors(embedding: Embedding, spread: Array) -> Array:
         unexplained[source[: len(embedding.repair.mean)]] = 1 - embedding.repair.explained
     return np.asarray(np.where(kind == FLAG, LEVEL_FACTOR * np.sqrt(unexplained[source]), factors) * (spread > 1e-6))
 
-# %% ../../nbs/forest/space.ipynb #555a9253
+# %% ../../nbs/forest/space.ipynb #6251da71
 def learn_space(
     codes: Array,
     schema: Schema,
@@ -119,7 +120,10 @@ def learn_space(
     "Learn the embedding and the linear parts."
     embedding, Z, learned = learn_embedding(codes, schema, scaling, targets, linear, n_jobs)
     Y, spread = targets.values, deviations(Z)
-    shared, term, gains, trend, residuals = None, None, np.zeros(0), np.empty((len(Z), 0)), Y
+    line = shared = term = None
+    gains = np.zeros(0)
+    trend = np.empty((len(Z), 0))
+    residuals = Y
     if linear:
         design = Design(Z, targets.weights, column_factors(embedding, spread))
         line = fit_line(design, Y, targets.groups, units is None, n_jobs)
@@ -139,4 +143,4 @@ def learn_space(
             gains = len(Z) * np.maximum((baseline + residuals).var(axis=0) - residuals.var(axis=0), 0)
             trend = line.unseen * units
     space = FeatureSpace(embedding, (spread + 1e-6).astype(np.float32), shared, term, gains)
-    return Embedded(space, Z, Unseen(learned, Z[:, learned], trend), residuals)
+    return Embedded(space, Z, Unseen(learned, Z[:, learned], trend), residuals, line)

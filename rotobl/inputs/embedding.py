@@ -35,7 +35,7 @@ from .numbers import number_features
 from .repair import Repair, learn_repair, repair
 from .schema import DATE, Schema
 
-# %% ../../nbs/inputs/embedding.ipynb #922a1247
+# %% ../../nbs/inputs/embedding.ipynb #b6135e6c
 @dataclass(frozen=True)
 class Embedding:
     "How a table's codes become a complete matrix of single-precision numbers."
@@ -84,6 +84,18 @@ class Embedding:
             repair(Z, self.repair)
         if len(copies := self.features[self.n_direct :]):
             Z[:, self.n_direct : len(self.features)] = _straight(Z, self.features, copies)
+
+    def repaired(self, codes: Array) -> Array:
+        "A copy of `codes` with the gaps in its numbers filled and its stray cells levelled, in their own units."
+        Z = np.empty((len(codes), len(self.features)), np.float32)
+        self.read_cells(codes, Z)
+        numbers = np.flatnonzero(self.features["kind"] == VALUE)
+        before = Z[:, : len(numbers)].copy()
+        self.complete(codes, Z)
+        rows, columns = np.nonzero(Z[:, : len(numbers)] != before)
+        result = codes.copy()
+        result[rows, self.source[columns]] = unbend(Z[rows, columns], self.features[columns])
+        return result
 
     def names(self, schema: Schema) -> list[str]:
         "A name for each embedded column, in the user's terms."

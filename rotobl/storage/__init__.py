@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['save', 'load']
 
-# %% ../../nbs/storage/index.ipynb #a6813ab5
+# %% ../../nbs/storage/index.ipynb #67e08db4
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import fields, forests, laboratory, spectra  # noqa: F401 (each registers its estimators)
+from . import auto, fields, forests, laboratory, spectra  # noqa: F401 (each registers its estimators)
 from .archive import read_archive, write_archive
 from .estimators import read_model, write_model
 from .fields import plain

@@ -51,23 +51,18 @@ _ROTATIONS = Form(
     lambda stored: dict(_BY_SEED.read(stored)),
 )
 
-# %% ../../nbs/storage/forests.ipynb #f7942189
+# %% ../../nbs/storage/forests.ipynb #8b75e290
 def _finish_forest(model: Any) -> None:
     finish_table(model)
-    parts = ("embedding_", "spread_", "shared_", "term_", "term_gains_")
-    space = model.space_ = FeatureSpace(*[vars(model).pop(name, None) for name in parts])
-    fields.check_embedding(space.embedding, model.schema_)
+    model.space_ = FeatureSpace(*[vars(model).pop(f"{name}_", None) for name in fields.SPACE])
     vars(model).setdefault("unseen_", None)
     vars(model).setdefault("kept_", None)
-    members, shared, term, embedded = model.members_, space.shared, space.term, space.width
-    width = embedded + (len(shared.intercepts) if shared else 0)
+    members = model.members_
+    width = len(model.space_.spread)
     n_outputs = len(model.classes_) if is_classifier(model) else model.n_outputs_
     need(_of_members(members, "n_outputs") == n_outputs > 0, "members with a value for each output")
     need(is_classifier(model) or isinstance(members, Trees), "trees in a regressor")
-    need([len(part.coefficients) == embedded for part in (shared, term) if part], "linear parts over the embedding")
-    need(len(space.term_gains) == (n_outputs if term else 0), "a gain for each output of the term")
-    need(not term or len(term.intercepts) == n_outputs, "a term for each output")
-    need(len(space.spread) == width, "a spread for each embedded column")
+    fields.check_space(model.space_, model.schema_, n_outputs)
     need(len(model.bags_.seeds) == len(members), "a bag for each member")
     readers = [members] if isinstance(members, Trees) else [learner.rotation for learner in members.learners]
     for reader in [*readers, *getattr(model, "rotations_", {}).values()]:
@@ -80,10 +75,9 @@ def _finish_forest(model: Any) -> None:
         need(not hasattr(model, "limits_") or model.limits_.shape == (2, n_outputs), "two limits for each target")
         check_errors(model, width)
 
-# %% ../../nbs/storage/forests.ipynb #81166f44
+# %% ../../nbs/storage/forests.ipynb #e6c6a74d
 _FOREST = {
-    **TABLE, "embedding": fields.EMBEDDING, "members": _MEMBERS, "bags": fields.BAGS, "spread": array("f4"),
-    "shared": optional(fields.LINEAR), "term": optional(fields.LINEAR), "term_gains": array("f8"),
+    **TABLE, **fields.SPACE, "members": _MEMBERS, "bags": fields.BAGS,
     "unseen": optional(fields.UNSEEN), "kept": optional(array("?")), "fingerprints": TEXTS, "oob_score": optional(REAL),
 }  # fmt: skip
 _VOTES = {**_FOREST, "classes": fields.LABELS, "oob_decision_function": optional(array("f8", 2))}

@@ -6,7 +6,7 @@
 __all__ = ['MOST_SLOPE', 'tree_factor', 'ObliqueSurvivalForest', 'concordance', 'integrated_brier_score', 'kaplan_meier',
            'outcomes']
 
-# %% ../../nbs/survival/index.ipynb #4158e051
+# %% ../../nbs/survival/index.ipynb #83a6e865
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..engine.arrays import Array
 from ..forest.fitting import Job
 from ..inputs.estimator import Training
-from ..oblique_forest import ObliqueForestRegressor, _ObliqueForest
+from ..oblique_forest import ObliqueForest, ObliqueForestRegressor
 from .curves import Curves, learn_curves
 from .metrics import concordance, integrated_brier_score  # noqa: F401
 from .times import as_outcomes, checked_times, gehan_scores, kaplan_meier, outcomes  # noqa: F401
@@ -47,8 +47,8 @@ _PARAMETERS = """n_estimators : int, default=100
     time_limit, n_jobs, random_state, verbose
         As in `ObliqueForestRegressor`."""
 
-# %% ../../nbs/survival/index.ipynb #3de99eba
-class ObliqueSurvivalForest(_ObliqueForest):
+# %% ../../nbs/survival/index.ipynb #d103e16f
+class ObliqueSurvivalForest(ObliqueForest):
     __doc__ = f"""An oblique random forest for right-censored times, which gives risks and survival curves.
 
     `y` is a structured array or a frame with two fields: whether the event was seen, and the time of the event or of
