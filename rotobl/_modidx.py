@@ -177,6 +177,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'rotobl.cli.predict.by_sample': ('cli/predict.html#by_sample', 'rotobl/cli/predict.py'),
                                     'rotobl.cli.predict.run': ('cli/predict.html#run', 'rotobl/cli/predict.py')},
             'rotobl.cli.samples': { 'rotobl.cli.samples.groups_of': ('cli/samples.html#groups_of', 'rotobl/cli/samples.py'),
+                                    'rotobl.cli.samples.implied_groups': ('cli/samples.html#implied_groups', 'rotobl/cli/samples.py'),
                                     'rotobl.cli.samples.labels_of': ('cli/samples.html#labels_of', 'rotobl/cli/samples.py'),
                                     'rotobl.cli.samples.names_of': ('cli/samples.html#names_of', 'rotobl/cli/samples.py'),
                                     'rotobl.cli.samples.pair_rows': ('cli/samples.html#pair_rows', 'rotobl/cli/samples.py')},

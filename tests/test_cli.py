@@ -43,7 +43,7 @@ def fruit(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("words", "said", "unit"),
     [
-        ("--groups sample", "60 rows in 20 groups, 4 columns; classification of 'ripe' (2 classes)", "%"),
+        ("--groups sample", "60 rows in 20 groups of replicates, 4 columns; classification of 'ripe' (2 classes)", "%"),
         ("--groups SAMPLE --task regression", "regression of 'ripe'", "RMSE"),
         ("--target Sugar", "60 rows, 4 columns; regression of 'sugar'", "RMSE"),
     ],

@@ -159,6 +159,12 @@ def test_mistakes_name_their_cause(run, words, cause):
     assert cause in run(words, 1) and not Path("m2").exists()
 
 
+def test_names_that_repeat_with_their_references_are_groups(run):
+    pairs = TABLE[:60].assign(sample=TABLE["sample"][:30].repeat(2).to_numpy(), fat=FAT[:30].repeat(2).to_numpy())
+    assert "in 30 groups of replicates" in run(f"fit pairs.csv --target fat {QUICK} --out m", pairs=pairs)
+    assert "groups" not in run(f"fit pairs.csv --target water {QUICK} --out m")
+
+
 def test_undeclared_replicates_do_not_flatter_a_score(run):
     rng = np.random.default_rng(0)
     scans = pd.DataFrame(rng.normal(size=(30, 40)).repeat(3, axis=0) + rng.normal(0, 0.05, (90, 40))).add_prefix("p")

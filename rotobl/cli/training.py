@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Training', 'benchmark', 'refuse_file_options', 'read_training', 'describe']
 
-# %% ../../nbs/cli/training.ipynb #452733d9
+# %% ../../nbs/cli/training.ipynb #040076c3
 import argparse
 import warnings
 from itertools import combinations
@@ -16,7 +16,7 @@ import pandas as pd
 
 from .. import datasets
 from .options import layout_of
-from .samples import groups_of, labels_of
+from .samples import groups_of, implied_groups, labels_of
 from ..engine.arrays import Array
 from ..files.formats import naming
 from ..files.identifiers import is_identifier, names_identifier
@@ -87,7 +87,7 @@ def _predictors(sheet: Sheet, taken: set[str], also: list[str]) -> tuple[pd.Data
         raise ValueError("No column is left to predict from. Name one with --also.")
     return sheet.values(names), left_out
 
-# %% ../../nbs/cli/training.ipynb #6bc23fca
+# %% ../../nbs/cli/training.ipynb #5a3df1af
 def _understand(sheet: Sheet, options: argparse.Namespace, gaps: bool) -> Training:
     groups = named_columns(sheet, [options.groups] if options.groups else [])
     dropped = named_columns(sheet, options.drop)
@@ -104,14 +104,16 @@ def _understand(sheet: Sheet, options: argparse.Namespace, gaps: bool) -> Traini
             raise ValueError(f"{first} and {second} name the same column.")
     X, left_out = _predictors(sheet, {*targets, *groups, *dropped}, also)
     y = read_targets(sheet, targets, None if options.task is None else options.task == CLASSIFICATION, gaps)
-    samples = None if options.no_groups else groups_of(sheet, options.groups)
+    labels = labels_of(sheet, options.groups, {*X, *targets})
+    declared = groups_of(sheet, options.groups)
+    samples = implied_groups(labels, y) if declared is None else declared.to_numpy()
     return Training(
         X.reset_index(drop=True),
         y.reset_index(drop=True),
-        groups=None if samples is None else samples.to_numpy(),
+        groups=None if options.no_groups else samples,
         left_out=left_out,
         units=units_of(sheet, [*X, *y.select_dtypes("number")]),
-        names=labels_of(sheet, options.groups, {*X, *targets}),
+        names=labels,
         has_spectra=len(channels_of(sheet, list(X)).positions) > 0,
     )
 
@@ -151,14 +153,14 @@ def read_training(source: str, options: argparse.Namespace, gaps: bool = False) 
             raise ValueError(f"{source}: regression needs numbers, but the target {name!r} holds labels.")
     return training
 
-# %% ../../nbs/cli/training.ipynb #54ec2170
+# %% ../../nbs/cli/training.ipynb #48a276a4
 def describe(name: str, training: Training, task: str | None = None) -> str:
     "A line on the table's size and what will be predicted, and another on any columns that were left out."
     n_rows, n_columns = training.X.shape
     with naming(name):
         check_size(n_rows, n_columns, "The table")
         problem = training.problem(task)
-    samples = "" if training.groups is None else f" in {len(set(training.groups)):,} groups"
+    samples = "" if training.groups is None else f" in {len(set(training.groups)):,} groups of replicates"
     classes = "" if problem.classes is None else f" ({len(problem.classes):,} classes)"
     size = f"{n_rows:,} rows{samples}, {n_columns:,} columns"
     text = f"{name}: {size}; {problem.task} of {some_of(training.targets)}{classes}"

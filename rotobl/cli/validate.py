@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['add_options', 'run']
 
-# %% ../../nbs/cli/validate.ipynb #37c84906
+# %% ../../nbs/cli/validate.ipynb #ded762a5
 import argparse
 
 from .models import file_facts, load_model
 from .new_rows import read_new_rows, read_references
 from .options import add_model_options, add_reference_options, add_report_option, layout_of
 from .outputs import check_outputs, file_ending_in, write_csv
-from .samples import groups_of, labels_of
+from .samples import groups_of, implied_groups, labels_of
 from ..files.formats import naming
 from ..files.references import read_sheet
 from ..report.validation import validate
 
-# %% ../../nbs/cli/validate.ipynb #c9dce05b
+# %% ../../nbs/cli/validate.ipynb #7645efac
 def add_options(parser: argparse.ArgumentParser) -> None:
     "Give `parser` the options that `run` reads."
     parser.description = "Print the figures of merit of a saved model on samples that it has not seen."
@@ -39,7 +39,8 @@ def run(options: argparse.Namespace) -> None:
         X = read_new_rows(sheet, saved).reset_index(drop=True)
         y = read_references(sheet, saved, options.target)
         names = labels_of(sheet, options.groups, {*X, *y, *options.drop})
-        result = validate(saved.calibration, X, y, groups_of(sheet, options.groups), names=names)
+        groups = groups_of(sheet, options.groups)
+        result = validate(saved.calibration, X, y, implied_groups(names, y) if groups is None else groups, names=names)
     print(result.summary(), flush=True)
     if options.out:
         write_csv(result.samples.reset_index(), options.out)
