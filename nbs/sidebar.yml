@@ -218,7 +218,11 @@ website:
           - engine/threads.ipynb
           - engine/lanes.ipynb
           - engine/algebra.ipynb
+          - engine/training.ipynb
+          - engine/panels.ipynb
           - engine/splits.ipynb
+          - engine/growing.ipynb
+          - engine/routing.ipynb
       - section: "Data and helpers"
         contents:
           - datasets.ipynb

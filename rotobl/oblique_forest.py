@@ -7,7 +7,7 @@ __all__ = ['GOLDEN_RATIO', 'HALF_NARROW', 'NARROW_SHARE', 'NARROW_SIZE', 'TREE_C
            'MOST_FOR_CLASSES', 'MOST_FOR_NUMBERS', 'MAX_FEATURES', 'ObliqueSettings', 'ObliqueForest',
            'ObliqueForestClassifier', 'ObliqueForestRegressor']
 
-# %% ../nbs/oblique_forest.ipynb #8dc51719
+# %% ../nbs/oblique_forest.ipynb #8b48f323
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
@@ -16,6 +16,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .engine.panels import single_columns
 from .engine.streams import stream
 from .forest import ForestClassifier, ForestRegressor
 from .forest.fitting import Forest, Grow, Job
@@ -23,7 +24,7 @@ from .forest.parameters import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS
 from .inputs.parameters import Interval, RealNotInt, StrOptions
 from .node_models.candidates import SETTINGS, Recipe, grow_oblique
 from .projections import RotationSettings, draw_rotation
-from .tree import Trees, single_columns
+from .tree import Trees
 
 # %% ../nbs/oblique_forest.ipynb #44f5968f
 GOLDEN_RATIO = (1 + 5**0.5) / 2

@@ -7,7 +7,7 @@ __all__ = ['PROJECTIONS', 'ROTATION_CONSTRAINTS', 'GROUP_SIZE', 'SIZE_PER_CORREL
            'MAX_BLOCK_CELLS', 'JACOBI_LIMIT', 'RotationSettings', 'ColumnSources', 'column_sources', 'Rotation',
            'draw_rotation', 'Rotator']
 
-# %% ../nbs/projections.ipynb #94f4bb48
+# %% ../nbs/projections.ipynb #5e04aeba
 from dataclasses import dataclass
 from math import comb
 from numbers import Integral, Real
@@ -23,12 +23,12 @@ from .engine.algebra import Workspace, gather, new_workspace, scatter
 from .engine.arrays import Array
 from .engine.compiling import kernel, step
 from .engine.lanes import LANES, first, full, largest, put, row, sqrt, where
-from .engine.splits import Data
+from .engine.panels import Panels, flat_scores
 from .engine.streams import below, draw_seeds, stream, uniform
 from .engine.threads import repeatable_algebra
+from .engine.training import Data, training_data
 from .inputs import Encoder
 from .inputs.parameters import Interval, StrOptions
-from .tree import Panels, flat_scores, training_data
 
 # %% ../nbs/projections.ipynb #933a5c8a
 class RotationSettings(NamedTuple):

@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 from scipy.stats import entropy
 
 import rotobl
+from rotobl.engine.panels import single_columns
 from rotobl.engine.splits import Rules, count_classes, most_bits, nodes_for
 from rotobl.engine.streams import stream
+from rotobl.engine.training import training_data
 from rotobl.inputs import Encoder
 from rotobl.inputs.embedding import FENCE
 from rotobl.oblique_forest import ObliqueForestClassifier
-from rotobl.tree import grow_fixed, single_columns, training_data
+from rotobl.tree import grow_fixed
 
 seeds = st.integers(0, 2**31 - 1)
 

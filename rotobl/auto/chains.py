@@ -7,7 +7,7 @@ __all__ = ['LEAST_CURVATURE', 'RATE', 'TIMIDITY', 'SKETCH_SIZE', 'DEPTHS', 'ROTA
            'MOST_ROWS', 'LEAST_APPEAL', 'LEAST_LEAF_WEIGHT', 'FEW_CASES', 'ROUNDS_AT_ONCE', 'PATIENCE', 'OVERRUN',
            'MOST_ROUNDS', 'LEAST_GAIN', 'LINE_SHARE', 'fit_chains']
 
-# %% ../../nbs/auto/chains.ipynb #69d1678a
+# %% ../../nbs/auto/chains.ipynb #79a77aab
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,13 +20,16 @@ from .views import View
 from ..engine.arrays import Array
 from ..engine.compiling import kernel, step
 from ..engine.lanes import LANES
-from ..engine.splits import Data, Rules
+from ..engine.panels import Panels, single_columns
+from ..engine.routing import by_column, route
+from ..engine.splits import Rules
 from ..engine.streams import stream
 from ..engine.threads import threaded
+from ..engine.training import Data
 from ..forest.line import Linear
 from ..node_models.candidates import Recipe, grow_oblique
 from ..projections import ColumnSources, RotationSettings, draw_rotation
-from ..tree import Panels, Trees, single_columns
+from ..tree import Trees
 
 # %% ../../nbs/auto/chains.ipynb #b160ceb1
 class _Rows(NamedTuple):
@@ -119,7 +122,7 @@ def _sketch(rows: _Rows, order: Array, mixtures: Array, targets: Array, weights:
     for i in order:
         weights[i] = weights[i] * (len(order) / total) + LEAST_CURVATURE
 
-# %% ../../nbs/auto/chains.ipynb #94746048
+# %% ../../nbs/auto/chains.ipynb #8670926a
 DEPTHS = (6, 5, 4, 6, 5)
 ROTATED_EVERY = 3
 SINGLE_COLUMNS = 2 * LANES
@@ -137,9 +140,9 @@ def _shares(amounts: Array) -> Array:
 class _Chain:
     "The trees that are blind to one fold."
 
-    def __init__(self, view: View, task: Task, fold: int, start: Array, importances: Array) -> None:
+    def __init__(self, view: View, task: Task, block: Array, fold: int, start: Array, importances: Array) -> None:
         n, n_outputs = task.Y.shape
-        self.view, self.task = view, task
+        self.view, self.task, self.block = view, task, block
         self.rng = task.rng(fold, *view.recipe)
         self.state = stream(int(self.rng.integers(2**31)))
         outside = task.weights * (task.fold == fold)
@@ -162,7 +165,8 @@ class _Chain:
         for _ in range(count):
             tree = self._grow(appeal)
             values = np.zeros((len(tree.values), self.task.Y.shape[1]))
-            _take_step(self.rows, tree.leaves(self.view.data.X)[:, 0], self.rate, values, np.zeros_like(values))
+            leaves = route(self.block, tree.splits())[0, : len(self.weights)]
+            _take_step(self.rows, leaves, self.rate, values, np.zeros_like(values))
             self.trees.append(replace(tree, values=values))
             self.losses.append(_differentiate(self.rows, self.task.classifies))
         self.gains += Trees.join(self.trees[-count:]).importances(np.ones(len(self.gains)))
@@ -196,7 +200,7 @@ class _Chain:
         sources = ColumnSources(columns.astype(np.uint32), np.arange(count + 1), size)
         return draw_rotation(data, sources, FEW_CASES, self.state).panels()
 
-# %% ../../nbs/auto/chains.ipynb #c8f83a81
+# %% ../../nbs/auto/chains.ipynb #31944e2a
 ROUNDS_AT_ONCE = 6
 PATIENCE = 15
 OVERRUN = 1.25
@@ -226,7 +230,8 @@ def _best_round(losses: Array) -> int:
 def fit_chains(view: View, task: Task, importances: list[Array]) -> Candidate:
     "The mean of the chains, given each fold's `importances` of the embedded columns."
     line, start = _start(view, task)
-    chains = [_Chain(view, task, fold, start, own) for fold, own in enumerate(importances)]
+    block = by_column(view.data.X, np.arange(len(start)), np.sort(view.sources.columns))
+    chains = [_Chain(view, task, block, fold, start, own) for fold, own in enumerate(importances)]
     done = best = 0
     while done < min(MOST_ROUNDS, max(best + PATIENCE, OVERRUN * best)) and not (done and task.is_late):
         list(threaded(lambda chain: chain.add_trees(ROUNDS_AT_ONCE), chains, task.n_jobs))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TreeSum', 'scaled', 'fit_forest']
 
-# %% ../../nbs/auto/forests.ipynb #d3e68305
+# %% ../../nbs/auto/forests.ipynb #913a2383
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,12 +16,13 @@ from .views import View
 from ..engine.arrays import Array
 from ..engine.splits import Rules
 from ..engine.threads import threaded
+from ..engine.training import reweighted
 from ..forest.fitting import Job, default_min_split
 from ..forest.line import Linear
 from ..forest.members import sampled_by_weight
 from ..inputs.estimator import Training
 from ..oblique_forest import ObliqueSettings
-from ..tree import Trees, reweighted
+from ..tree import Trees
 
 # %% ../../nbs/auto/forests.ipynb #300f51f8
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Views', 'View', 'learn_view']
 
-# %% ../../nbs/auto/views.ipynb #d086f42e
+# %% ../../nbs/auto/views.ipynb #77e8819d
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,13 +15,12 @@ import numpy as np
 from .recipes import AS_GIVEN, Recipe, Spectrum
 from .task import Candidate, Task
 from ..engine.arrays import Array
-from ..engine.splits import Data
+from ..engine.training import Data, training_data
 from ..forest.line import Linear
 from ..forest.space import FeatureSpace, class_targets, column_factors, learn_space
 from ..inputs.categories import Targets
 from ..inputs.schema import Schema
 from ..projections import ColumnSources, column_sources
-from ..tree import training_data
 
 # %% ../../nbs/auto/views.ipynb #18f70a40
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BaggedC45Classifier', 'RandomForestClassifier']
 
-# %% ../../nbs/baselines/bagging.ipynb #42633334
+# %% ../../nbs/baselines/bagging.ipynb #68290bef
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar
@@ -17,15 +17,18 @@ from ..c45 import C45Classifier
 from ..engine.algebra import project
 from ..engine.arrays import Array
 from ..engine.compiling import step
+from ..engine.growing import Visit
 from ..engine.lanes import LANES
-from ..engine.splits import Data, Node
+from ..engine.panels import Panels, single_columns
+from ..engine.splits import Node
 from ..engine.streams import below, draw_seeds, stream, uniform
+from ..engine.training import Data
 from ..forest import ForestClassifier
 from ..forest.fitting import Grow, Job
 from ..forest.members import Bags
 from ..forest.parameters import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS
 from ..inputs.parameters import Interval, RealNotInt, StrOptions
-from ..tree import Panels, Trees, Visit, grower, single_columns
+from ..tree import Trees, grower
 
 # %% ../../nbs/baselines/bagging.ipynb #b69a8458
 class BaggedC45Classifier(C45Ensemble):

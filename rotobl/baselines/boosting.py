@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reweigh', 'AdaBoostM1Classifier', 'newton_step', 'LogitBoostClassifier']
 
-# %% ../../nbs/baselines/boosting.ipynb #2eb75d05
+# %% ../../nbs/baselines/boosting.ipynb #9c7df2c5
 from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any, ClassVar
@@ -17,12 +17,14 @@ from .ensemble import C45Ensemble, SequentialClassifier
 from ..c45 import C45Classifier
 from ..c45.nodes import route
 from ..engine.arrays import Array
+from ..engine.panels import single_columns
 from ..engine.splits import Rules
 from ..engine.streams import draw_seeds, stream
+from ..engine.training import training_data
 from ..forest.members import Template
 from ..inputs.embedding import learn_embedding
 from ..inputs.parameters import HasMethods, Interval
-from ..tree import Trees, grow_fixed, single_columns, training_data
+from ..tree import Trees, grow_fixed
 
 # %% ../../nbs/baselines/boosting.ipynb #1e70580a
 def reweigh(weights: Array, wrong: Array) -> Array:

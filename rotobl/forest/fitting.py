@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Job', 'standardised', 'sign_limits', 'default_min_split', 'Forest']
 
-# %% ../../nbs/forest/fitting.ipynb #767d220e
+# %% ../../nbs/forest/fitting.ipynb #a5e194a4
 import contextlib
 import time
 import warnings
@@ -19,9 +19,10 @@ from sklearn.base import is_classifier
 lazy from tqdm import tqdm
 
 from ..engine.arrays import Array
-from ..engine.splits import Data, Rules
+from ..engine.splits import Rules
 from ..engine.streams import draw_seeds
 from ..engine.threads import repeatable_algebra, threaded
+from ..engine.training import Data, reweighted, training_data
 from .members import Bags, Committee, mean_votes, sampled_by_weight, table_hash
 from .parameters import SHARED_CONSTRAINTS
 from .predicting import FittedForest
@@ -34,7 +35,7 @@ from ..inputs.marks import mark_rows
 from ..inputs.replicates import find_replicates
 from ..inputs.schema import take_rows
 from ..projections import ColumnSources, column_sources
-from ..tree import Trees, reweighted, training_data
+from ..tree import Trees
 
 # %% ../../nbs/forest/fitting.ipynb #bde8dd9f
 class Job(NamedTuple):

@@ -6,7 +6,7 @@
 __all__ = ['WILDNESS', 'LONE_ROWS', 'WILD_SHARE', 'MAX_REFITS', 'SETTLED', 'LEAST_EXPLAINED', 'DECOMPOSED_SIDE',
            'SIDE_PER_TARGET', 'Linear', 'residual_cap', 'tamed', 'Line', 'fit_line', 'blurred']
 
-# %% ../../nbs/forest/line.ipynb #c7fb5d13
+# %% ../../nbs/forest/line.ipynb #bdd66390
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,8 +16,8 @@ import numpy as np
 
 from ..engine.arrays import Array, blocks
 from ..engine.lanes import LANES
+from ..engine.panels import Panels, flat_scores
 from .ridge import Design, RidgePath, decompose, descend
-from ..tree import Panels, flat_scores
 
 # %% ../../nbs/forest/line.ipynb #12bd169f
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@
 __all__ = ['WHOLE_LEAF', 'BLOCK_ROWS', 'LEAF_RANGE', 'MOST_ROWS', 'Neighbourhoods', 'ranked', 'grow_neighbourhoods',
            'local_means', 'local_quantiles', 'some_groups']
 
-# %% ../../nbs/forest/neighbourhoods.ipynb #faf1429f
+# %% ../../nbs/forest/neighbourhoods.ipynb #a81e1007
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,9 +17,11 @@ from scipy import sparse
 from ..engine.arrays import Array
 from ..engine.compiling import kernel
 from ..engine.lanes import LANES
+from ..engine.panels import single_columns
 from ..engine.splits import Rules
 from ..engine.streams import stream
-from ..tree import Trees, grow_fixed, reweighted, single_columns, training_data
+from ..engine.training import reweighted, training_data
+from ..tree import Trees, grow_fixed
 
 # %% ../../nbs/forest/neighbourhoods.ipynb #2e2577ff
 WHOLE_LEAF = 2**24  # the weight that the rows of one leaf share

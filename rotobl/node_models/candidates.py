@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SETTINGS', 'RIDGE', 'LDA', 'PLS', 'LOGISTIC', 'SVM', 'RANDOM', 'Recipe', 'grow_oblique']
 
-# %% ../../nbs/node_models/candidates.ipynb #bdc8df36
+# %% ../../nbs/node_models/candidates.ipynb #889d53a6
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,11 +14,14 @@ import numpy as np
 from ..engine.algebra import Workspace, gather, new_workspace, project, scatter
 from ..engine.arrays import Array
 from ..engine.compiling import step
+from ..engine.growing import Visit, next_panel
 from ..engine.lanes import LANES, full, put, row
-from ..engine.splits import Data, Node, Rules
+from ..engine.panels import Panels, score_panels
+from ..engine.splits import Node, Rules
 from ..engine.streams import below, uniform
+from ..engine.training import Data
 from . import linear
-from ..tree import Panels, Trees, Visit, grower, next_panel, score_panels
+from ..tree import Trees, grower
 
 # %% ../../nbs/node_models/candidates.ipynb #2f4ea2a5
 SETTINGS = {
