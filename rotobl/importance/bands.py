@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['DEFAULT_WINDOWS', 'FEWEST_CHANNELS', 'SPECTRA_HEIGHT', 'BandImportance', 'band_importance']
 
-# %% ../../nbs/importance/bands.ipynb #7cdbdc81
+# %% ../../nbs/importance/bands.ipynb #11e08098
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -110,7 +111,7 @@ class BandImportance:
         ax.set(xlabel="channel" if self.wavelengths is None else "wavelength", ylim=(low, 2 * high - low), yticks=ticks)
         ax.set_ylabel(f"{plain(self.measure)}\nwhen shuffled × signal share", loc="bottom", fontsize="small")
 
-# %% ../../nbs/importance/bands.ipynb #9c587deb
+# %% ../../nbs/importance/bands.ipynb #addf2325
 def _mean_spectra(unseen: UnseenRows, spectra: pd.DataFrame) -> pd.DataFrame:
     "Channels × classes, or × thirds of the first target."
     if unseen.classifies:
@@ -121,7 +122,7 @@ def _mean_spectra(unseen: UnseenRows, spectra: pd.DataFrame) -> pd.DataFrame:
 
 def _window_sizes(n_channels: int, width: int | None, gap: int | None, reach: int | None) -> tuple[int, int, int]:
     width = max(1, round(n_channels / DEFAULT_WINDOWS)) if width is None else width
-    gap = width if gap is None else gap
+    gap = math.ceil(width / 2) if gap is None else gap
     reach = max(2, gap) if reach is None else reach
     if not (1 <= width < n_channels and gap >= 0 and reach >= 1):
         raise ValueError(
@@ -130,14 +131,14 @@ def _window_sizes(n_channels: int, width: int | None, gap: int | None, reach: in
         )
     return width, gap, reach
 
-# %% ../../nbs/importance/bands.ipynb #5ccc39b8
+# %% ../../nbs/importance/bands.ipynb #d99ac37d
 def band_importance(
     model: Any,  # Any fitted estimator
     X: Any,  # Spectra, as `model` takes them
     y: Any,
     *,
     width: int | None = None,  # Channels in a window; by default a twentieth of the spectrum
-    gap: int | None = None,  # Channels on each side over which the shuffle fades out; by default `width`
+    gap: int | None = None,  # Channels on each side over which the shuffle fades out; by default half of `width`
     reach: int | None = None,  # Channels on each side to which the baseline is fitted; by default `gap`, and at least 2
     scoring: Any = None,  # This and the rest are as for `permutation_importance`
     groups: Any = None,
