@@ -43,16 +43,16 @@ def fruit(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("words", "said", "unit"),
     [
-        ("--groups sample", "60 rows in 20 groups of replicates, 4 columns; classification of 'ripe' (2 classes)", "%"),
+        ("--groups sample", "60 rows in 20 groups, 4 columns; classification of 'ripe' (2 classes)", "%"),
         ("--groups SAMPLE --task regression", "regression of 'ripe'", "RMSE"),
         ("--target Sugar", "60 rows, 4 columns; regression of 'sugar'", "RMSE"),
     ],
 )
-def test_a_file_is_scored_by_all_three_methods(words, said, unit, capsys):
+def test_a_file_is_scored_by_every_method(words, said, unit, capsys):
     assert main(["fruit.csv", *words.split(), *QUICK]) == 0
     out, err = capsys.readouterr()
     assert said in out and "failed" not in err
-    assert sum(unit in line and line.endswith(" s") for line in out.splitlines()) == 3
+    assert sum(unit in line and line.endswith(" s") for line in out.splitlines()) == 4
 
 
 def test_report_and_resume(capsys):
@@ -67,7 +67,7 @@ def test_the_main_job(capsys):
     assert main(["--folds", "2"]) == 0
     out = capsys.readouterr().out
     errors = [float(line.split()[-3].rstrip("%")) for line in out.splitlines() if line.endswith(" s")]
-    assert len(errors) == 3 * len(datasets.bundled()) and max(errors) < 25
+    assert len(errors) == 4 * len(datasets.bundled()) and max(errors) < 25
 
 
 def test_named_tables_of_both_kinds(data_folder, capsys):

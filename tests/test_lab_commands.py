@@ -161,7 +161,7 @@ def test_mistakes_name_their_cause(run, words, cause):
 
 def test_names_that_repeat_with_their_references_are_groups(run):
     pairs = TABLE[:60].assign(sample=TABLE["sample"][:30].repeat(2).to_numpy(), fat=FAT[:30].repeat(2).to_numpy())
-    assert "in 30 groups of replicates" in run(f"fit pairs.csv --target fat {QUICK} --out m", pairs=pairs)
+    assert "in 30 groups" in run(f"fit pairs.csv --target fat {QUICK} --out m", pairs=pairs)
     assert "groups" not in run(f"fit pairs.csv --target water {QUICK} --out m")
 
 

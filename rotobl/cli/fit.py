@@ -27,8 +27,8 @@ from .training import describe, read_training
 from ..report.review import calibration_facts
 from ..report.validation import calibrate
 
-# %% ../../nbs/cli/fit.ipynb #23d8a4c5
-METHODS = {"oblique": "oblique forest", "rotation": "rotation forest", "pls": "PLS"}
+# %% ../../nbs/cli/fit.ipynb #2abff633
+METHODS = {"auto": "auto forest", "oblique": "oblique forest", "rotation": "rotation forest", "pls": "PLS"}
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -43,10 +43,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add_report_option(parser, "write the evidence as a page for a reviewer")
     add_table_options(parser)
     add_spectra_options(parser)
-    add("--method", choices=list(METHODS), default="oblique", help="default: %(default)s")
-    add("--trees", type=int, metavar="N", help="the size of the forest (default: as in Python)")
+    add("--method", choices=list(METHODS), default="auto", help="default: %(default)s")
+    add("--trees", type=int, metavar="N", help="the size of each forest (default: as in Python)")
     add("--coverage", type=float, default=0.9, metavar="P", help="of a regression's intervals (default: 0.9)")
-    add("--folds", type=int, default=10, metavar="N", help="folds of cross-validation (default: 10)")
+    add("--folds", type=int, default=10, metavar="N", help="folds of cross-validation; auto has its own (default: 10)")
     add_jobs_option(parser)
     add("--seed", type=int, default=0, metavar="N", help="seeds the folds and forest (default: 0)")
 

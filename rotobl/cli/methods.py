@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_CATEGORIES', 'encoded_width', 'methods']
 
-# %% ../../nbs/cli/methods.ipynb #919332c1
+# %% ../../nbs/cli/methods.ipynb #820721dc
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
+from ..auto import AutoForestClassifier, AutoForestRegressor
 from ..baselines.pls import PLSClassifier, PLSRegressor
 from ..oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
 from ..rotation_forest import RotationForestClassifier, RotationForestRegressor
@@ -46,10 +47,11 @@ def encoded_width(X: pd.DataFrame) -> int:
     categories = X.select_dtypes(["category", "object", "string"]).nunique().clip(upper=MOST_CATEGORIES)
     return int(X.shape[1] - len(categories) + categories.sum())
 
-# %% ../../nbs/cli/methods.ipynb #2f22220b
+# %% ../../nbs/cli/methods.ipynb #b548d2dd
 def methods() -> dict[str, dict[str, Any]]:
     "Each method at its defaults, by name and then by task."
     pairs = {
+        "auto forest": [AutoForestClassifier(), AutoForestRegressor()],
         "rotation forest": [RotationForestClassifier(), RotationForestRegressor()],
         "oblique forest": [ObliqueForestClassifier(), ObliqueForestRegressor()],
         "random forest": [_encoded(RandomForestClassifier()), _encoded(RandomForestRegressor())],

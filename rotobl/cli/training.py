@@ -153,14 +153,14 @@ def read_training(source: str, options: argparse.Namespace, gaps: bool = False) 
             raise ValueError(f"{source}: regression needs numbers, but the target {name!r} holds labels.")
     return training
 
-# %% ../../nbs/cli/training.ipynb #48a276a4
+# %% ../../nbs/cli/training.ipynb #54ec2170
 def describe(name: str, training: Training, task: str | None = None) -> str:
     "A line on the table's size and what will be predicted, and another on any columns that were left out."
     n_rows, n_columns = training.X.shape
     with naming(name):
         check_size(n_rows, n_columns, "The table")
         problem = training.problem(task)
-    samples = "" if training.groups is None else f" in {len(set(training.groups)):,} groups of replicates"
+    samples = "" if training.groups is None else f" in {len(set(training.groups)):,} groups"
     classes = "" if problem.classes is None else f" ({len(problem.classes):,} classes)"
     size = f"{n_rows:,} rows{samples}, {n_columns:,} columns"
     text = f"{name}: {size}; {problem.task} of {some_of(training.targets)}{classes}"
