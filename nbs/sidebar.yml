@@ -36,6 +36,7 @@ website:
           - auto/blend.ipynb
           - auto/mixture.ipynb
           - auto/fitting.ipynb
+          - survival/cox.ipynb
       - section: "Oblique nodes"
         contents:
           - node_models/index.ipynb
@@ -238,6 +239,7 @@ website:
           - studies/weka.ipynb
           - studies/explanations.ipynb
           - studies/trust.ipynb
+          - studies/distributions.ipynb
           - studies/laboratory.ipynb
           - studies/overhead.ipynb
       - contributing.ipynb
