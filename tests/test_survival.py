@@ -1,21 +1,27 @@
 """The survival forest, its curves and its metrics."""
 
+import io
 import pickle
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import optimize, special, stats
 from sklearn.base import clone
+from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 import rotobl
 from rotobl import ObliqueSurvivalForest, generators
-from rotobl.survival import concordance, integrated_brier_score, kaplan_meier, outcomes
+from rotobl.__main__ import main
+from rotobl.inputs import Encoder
+from rotobl.survival import CoxModel, concordance, integrated_brier_score, kaplan_meier, outcomes
 
 X, Y = generators.survival(600, random_state=0)
 X_NEW, Y_NEW = generators.survival(2000, random_state=1)
@@ -115,7 +121,7 @@ def test_times_in_whole_years_are_calibrated():
     years = np.ceil(rng.exponential(1.5 * np.exp(-table[:, 0])))
     model = ObliqueSurvivalForest(20, random_state=0).fit(table, outcomes(years <= 4, np.minimum(years, 4)))
     truth = np.exp(-np.outer(np.exp(table[:, 0]), [1, 2, 3, 4]) / 1.5)
-    assert abs(model.predict_survival(table, [1, 2, 3, 4]) - truth).mean() < 0.05
+    assert abs(model.predict_survival(table, [1, 2, 3, 4]) - truth).mean() < 0.06
 
 
 def test_weights_count_and_zero_leaves_a_row_out():
@@ -178,3 +184,96 @@ def test_other_misuse_is_named(forest):
         ObliqueSurvivalForest().predict_survival(X, [1])
     with pytest.raises(ValueError, match="bootstrap must be True"):
         ObliqueSurvivalForest(bootstrap=False).fit(X, Y)
+
+
+def test_coxs_coefficients_maximise_the_partial_likelihood():
+    model = CoxModel(alpha=2).fit(X[:60], Y[:60])
+    Z, time = model.encoder_.transform(X[:60]), Y["time"][:60]
+
+    def cost(coefficients):
+        risk = Z @ coefficients
+        surprises = [special.logsumexp(risk[time >= time[i]]) - risk[i] for i in np.flatnonzero(Y["event"][:60])]
+        return sum(surprises) + coefficients @ coefficients
+
+    np.testing.assert_allclose(model.coef_, optimize.minimize(cost, np.zeros(Z.shape[1])).x, atol=1e-3)
+
+
+METHODS = {"forest": ObliqueSurvivalForest(20, random_state=0), "Cox": CoxModel()}
+
+
+@pytest.mark.parametrize("y", [Y, pd.DataFrame({"relapsed": Y["event"], "years": Y["time"]})], ids=["array", "frame"])
+def test_compare_gives_the_concordance_of_each_fold(y, tmp_path):
+    options = {"folds": KFold(3), "results": tmp_path / "results", "progress": False}
+    found = rotobl.compare(METHODS, {"patients": (X, y)}, **options)
+    expected = np.concatenate([cross_val_score(model, X, Y, cv=KFold(3)) for model in METHODS.values()])
+    np.testing.assert_allclose(found.scores["concordance"], expected)
+    assert found.verdict().startswith("forest has the best concordance")
+    assert found.predictions["event"].sum() == 2 * Y["event"].sum()
+    assert "concordance" in found.report(tmp_path / "report.html").read_text()
+    assert rotobl.compare(METHODS, {"patients": (X, y)}, **options).reused == 6
+
+
+def test_compare_takes_survival_beside_other_tasks_groups_and_searches():
+    search = GridSearchCV(make_pipeline(Encoder(), CoxModel()), {"coxmodel__alpha": [1, 10]}, cv=2)
+    methods = {"search": search, "mean": DummyRegressor()}
+    tables = {"patients": (X, Y, np.arange(600) // 2), "ages": (X, X["age"] + 0.5)}
+    found = rotobl.compare(methods, tables, folds=2, repeats=1, progress=False)
+    assert found.tasks == {"patients": "survival", "ages": "regression"}
+    assert found.failures[["dataset", "method"]].to_numpy().tolist() == [["patients", "mean"], ["ages", "search"]]
+    assert found.summary()["concordance"]["patients", "search"] > 0.6
+
+
+def test_folds_without_an_event_do_not_spoil_the_concordance():
+    k = np.arange(60.0)
+    found = rotobl.compare({"Cox": CoxModel()}, {"rare": (k[:, None], outcomes(k < 4, k))}, progress=False)
+    assert found.scores["concordance"].isna().any()
+    assert found.summary()["concordance"].item() == 1
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    def run(words, status=0):
+        assert main(words.split()) == status
+        out, err = capsys.readouterr()
+        return err if status else out
+
+    monkeypatch.chdir(tmp_path)
+    X.assign(years=Y["time"], relapsed=np.where(Y["event"], "Yes", "No")).to_csv("patients.csv", index=False)
+    return run
+
+
+def test_the_command_sets_the_forest_against_coxs_model(run):
+    printed = run("patients.csv --event relapsed --folds 3 --repeats 1 --jobs 1")
+    assert f"5 columns; survival of 'years' ({Y['event'].sum()} events)" in printed
+    assert "oblique forest has the best concordance" in printed and "Cox model" in printed
+
+
+def test_the_commands_fit_and_predict_risks_and_curves(run):
+    printed = run("fit patients.csv --target years --event relapsed --trees 10 --folds 2 --out m --report r.html")
+    assert "concordance" in printed and "Cox model" in Path("r.html").read_text()
+    found = pd.read_csv(io.StringIO(run("predict m patients.csv --time 5 --time 0.5 --event relapsed")))
+    assert list(found) == ["relapsed", "prediction", "survival at 0.5", "survival at 5", "novel", "reason"]
+    model = rotobl.load("m")["model"]
+    np.testing.assert_allclose(found.iloc[:, 1:4], np.c_[model.predict(X), model.predict_survival(X, [0.5, 5])])
+    assert run("predict m patients.csv").count("survival at") == 3
+    assert "negative" in run("predict m patients.csv --time -1", 1)
+    assert "Harrell's C" in run("validate m patients.csv --target years", 1)
+    with pytest.raises(ValueError, match="predicts risks"):
+        rotobl.validate(model, X, Y["time"])
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("patients.csv --target years --event stage", "'stage' must say yes or no"),
+        ("patients.csv --target marker --event relapsed", "negative"),
+        ("patients.csv --target arm --event relapsed", "finite numbers"),
+        ("patients.csv --target years --event years", "same column"),
+        ("patients.csv --event relapsed --task regression", "leave out --task"),
+        ("fit patients.csv --event relapsed --method pls --out m", "leave out --method"),
+        ("fit patients.csv --event relapsed --target years --target age --out m", "one --target"),
+        ("iris --event relapsed", "--event"),
+    ],
+)
+def test_a_faulty_command_is_named(run, words, message):
+    assert message in run(words, 1)

@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['METHODS', 'add_options', 'run']
 
-# %% ../../nbs/cli/fit.ipynb #57c3885d
+# %% ../../nbs/cli/fit.ipynb #0bbc69f8
 import argparse
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .methods import methods
+from .compare import print_outcome
+from .methods import methods, survival_methods
 from .models import Saved, file_facts, save_model
 from rotobl.cli.options import (
     FILE_HELP,
@@ -23,9 +24,14 @@ from rotobl.cli.options import (
     preprocessed,
 )
 from .outputs import check_outputs, model_file
-from .training import describe, read_training
+from .training import Training, describe, read_training
+from ..inputs.groups import fit_with_groups
+from ..inputs.samples import find_samples
 from ..report.review import calibration_facts
 from ..report.validation import calibrate
+from ..study import compare
+from ..study.folds import SURVIVAL
+from ..trust import Calibration, Novelty
 
 # %% ../../nbs/cli/fit.ipynb #2abff633
 METHODS = {"auto": "auto forest", "oblique": "oblique forest", "rotation": "rotation forest", "pls": "PLS"}
@@ -50,10 +56,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add_jobs_option(parser)
     add("--seed", type=int, default=0, metavar="N", help="seeds the folds and forest (default: 0)")
 
-# %% ../../nbs/cli/fit.ipynb #09fe59a4
+# %% ../../nbs/cli/fit.ipynb #ba1a2a8a
 def _estimator(options: argparse.Namespace, task: str) -> Any:
     "The method that `options` choose, behind its preprocessing."
-    estimator = methods()[METHODS[options.method]][task].set_params(random_state=options.seed)
+    if task == SURVIVAL and options.method not in ("auto", "oblique"):
+        raise ValueError("Only the oblique forest learns survival, so leave out --method.")
+    estimator = survival_methods()["oblique forest"] if task == SURVIVAL else methods()[METHODS[options.method]][task]
+    estimator.set_params(random_state=options.seed)
     if options.method != "pls":
         estimator.set_params(n_jobs=options.jobs)
     if options.trees is not None:
@@ -62,12 +71,36 @@ def _estimator(options: argparse.Namespace, task: str) -> Any:
         estimator.set_params(n_estimators=options.trees)
     return preprocessed(estimator, options)
 
-# %% ../../nbs/cli/fit.ipynb #9942ac95
+# %% ../../nbs/cli/fit.ipynb #7f8737c1
+def _fit_survival(training: Training, options: argparse.Namespace) -> None:
+    forest = _estimator(options, SURVIVAL)
+    X, y, groups = training.dataset()
+    comparison = compare(
+        {name: preprocessed(rival, options) for name, rival in survival_methods().items()} | {"oblique forest": forest},
+        {Path(options.source).stem: (X, y, groups)},
+        folds=options.folds,
+        repeats=1,
+        find_replicates=not options.no_groups,
+        random_state=options.seed,
+    )
+    samples = np.arange(len(X)) if options.no_groups else find_samples(X, y["time"], groups)
+    novelty = Novelty(random_state=options.seed).fit(X, groups=samples)
+    save_model(Saved(Calibration(fit_with_groups(forest, X, y, samples), novelty), training.units), options.out)
+    if len(comparison.scores):
+        print_outcome(comparison)
+    print(f"The model (oblique forest) is in {options.out.name}", flush=True)
+    if options.report:
+        comparison.report(options.report)
+        print(f"The report is in {options.report}")
+
+# %% ../../nbs/cli/fit.ipynb #7a56a2d2
 def run(options: argparse.Namespace) -> None:
     "Fit a model as `options` ask, print its figures, and save it."
     check_outputs({"--out": options.out, "--report": options.report}, [options.source, options.references])
     training = read_training(options.source, options, gaps=True)
     print(describe(Path(options.source).name, training, options.task), flush=True)
+    if options.event:
+        return _fit_survival(training, options)
     result = calibrate(
         _estimator(options, training.problem(options.task).task),
         training.X,

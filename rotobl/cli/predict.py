@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['by_row', 'by_sample', 'add_options', 'run']
 
-# %% ../../nbs/cli/predict.ipynb #da5c2ddd
+# %% ../../nbs/cli/predict.ipynb #3bb68767
 import argparse
 import codecs
 import sys
@@ -14,7 +14,7 @@ import pandas as pd
 
 from .models import Saved, load_model
 from .new_rows import read_new_rows
-from .options import add_model_options, layout_of
+from .options import add_event_option, add_model_options, layout_of
 from .outputs import check_outputs, file_ending_in, write_csv
 from .samples import groups_of
 from ..files.formats import naming
@@ -23,20 +23,22 @@ from ..files.sheet import Role, Sheet
 from ..files.targets import named_columns
 from ..report.typesetting import safe_csv
 
-# %% ../../nbs/cli/predict.ipynb #cf8156af
-def by_row(saved: Saved, sheet: Sheet, keep: list[str]) -> pd.DataFrame:
+# %% ../../nbs/cli/predict.ipynb #dea28cc6
+def by_row(saved: Saved, sheet: Sheet, keep: list[str], times: list[float] | None = None) -> pd.DataFrame:
     "An answer for each row of the file, after the columns `keep`."
     if not keep and sheet.roles.get("file") == Role.NOTE and sheet.having(Role.SAMPLE):
         keep = ["file"]
     places = sheet.cells.index if sheet.places is None else sheet.places
-    answers = saved.calibration.answers(read_new_rows(sheet, saved).reindex(places))
+    answers = saved.calibration.answers(read_new_rows(sheet, saved).reindex(places), times=times)
     return pd.concat([_kept(sheet, keep).reindex(places), answers], axis=1)
 
 
-def by_sample(saved: Saved, sheet: Sheet, keep: list[str], column: str) -> pd.DataFrame:
+def by_sample(
+    saved: Saved, sheet: Sheet, keep: list[str], column: str, times: list[float] | None = None
+) -> pd.DataFrame:
     "The mean answer for each sample that `column` names, after its name and its first values in the columns `keep`."
     groups = groups_of(sheet, column)
-    answers = saved.calibration.answers(read_new_rows(sheet, saved), groups)
+    answers = saved.calibration.answers(read_new_rows(sheet, saved), groups, times=times)
     kept = _kept(sheet, keep).groupby(groups).first().drop(columns=answers.index.name, errors="ignore")
     return pd.concat([kept.reindex(answers.index), answers], axis=1).reset_index(allow_duplicates=True)
 
@@ -44,7 +46,7 @@ def by_sample(saved: Saved, sheet: Sheet, keep: list[str], column: str) -> pd.Da
 def _kept(sheet: Sheet, keep: list[str]) -> pd.DataFrame:
     return sheet.text(named_columns(sheet, keep))
 
-# %% ../../nbs/cli/predict.ipynb #18624e78
+# %% ../../nbs/cli/predict.ipynb #7046506c
 def add_options(parser: argparse.ArgumentParser) -> None:
     "Give `parser` the options that `run` reads."
     parser.description = "Print a CSV with a prediction for each row of a table, in the table's order."
@@ -55,6 +57,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--groups", metavar="COL", help="give one row, the mean, for each sample that this column names"
     )
+    purpose = "for survival: give the chance of no event by this time; repeatable (default: three typical times)"
+    parser.add_argument("--time", type=float, action="append", dest="times", metavar="T", help=purpose)
+    add_event_option(parser, "for survival: copy this column of events, to set beside the risks")
     parser.add_argument("--out", type=file_ending_in(".csv"), metavar="OUT.csv", help="write to this file instead")
 
 
@@ -63,9 +68,12 @@ def run(options: argparse.Namespace) -> None:
     check_outputs({"--out": options.out}, [options.model, options.source, options.references])
     saved = load_model(options.model, options.jobs)
     sheet = read_sheet(options.source, layout_of(options), keep_all=True)
-    keep = options.keep
+    keep = [*options.keep, options.event] if options.event else options.keep
     with naming(options.source):
-        table = by_sample(saved, sheet, keep, options.groups) if options.groups else by_row(saved, sheet, keep)
+        if options.groups:
+            table = by_sample(saved, sheet, keep, options.groups, options.times)
+        else:
+            table = by_row(saved, sheet, keep, options.times)
     if options.out:
         write_csv(table, options.out)
     else:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Training', 'benchmark', 'refuse_file_options', 'read_training', 'describe']
 
-# %% ../../nbs/cli/training.ipynb #040076c3
+# %% ../../nbs/cli/training.ipynb #290a1e76
 import argparse
 import warnings
 from itertools import combinations
@@ -25,9 +25,10 @@ from ..files.sheet import Role, Sheet, channels_of, some_of, units_of
 from ..files.targets import default_targets, named_columns, read_targets
 from ..inputs.channels import wavelength
 from ..inputs.estimator import check_size
-from ..study.folds import CLASSIFICATION, REGRESSION, Problem, make_problem
+from ..study.folds import CLASSIFICATION, REGRESSION, SURVIVAL, Problem, make_problem
+from ..survival.times import outcomes
 
-# %% ../../nbs/cli/training.ipynb #09122a5f
+# %% ../../nbs/cli/training.ipynb #b4f9d08f
 class Training(NamedTuple):
     "A table as a command has understood it."
 
@@ -38,15 +39,19 @@ class Training(NamedTuple):
     units: dict[str, str]  # Of the predictors and targets whose cells carry one
     names: Array | None = None  # What the file calls each row
     has_spectra: bool = False
+    events: pd.Series | None = None  # In survival, whether each row's event was seen. The target is its time.
 
     def dataset(self) -> datasets.Dataset:
         "The table in the form that `compare` takes, which has one target."
         if self.targets.shape[1] > 1:
             raise ValueError(f"Give one --target, not {some_of(self.targets)}.")
-        return datasets.Dataset(self.X, self.targets.iloc[:, 0], self.groups)
+        target = self.targets.iloc[:, 0]
+        return datasets.Dataset(self.X, target if self.events is None else outcomes(self.events, target), self.groups)
 
     def problem(self, task: str | None) -> Problem:
         "The rows that have the first target, checked. Its `task` is that of the table: several targets are analytes."
+        if self.events is not None:
+            return make_problem(self.dataset(), SURVIVAL)
         if self.targets.shape[1] > 1:
             if task == CLASSIFICATION or self.targets.shape[1] > self.targets.select_dtypes("number").shape[1]:
                 raise ValueError("Several targets must all be quantities. For classes, give one --target.")
@@ -87,24 +92,28 @@ def _predictors(sheet: Sheet, taken: set[str], also: list[str]) -> tuple[pd.Data
         raise ValueError("No column is left to predict from. Name one with --also.")
     return sheet.values(names), left_out
 
-# %% ../../nbs/cli/training.ipynb #5a3df1af
+# %% ../../nbs/cli/training.ipynb #11158a5b
 def _understand(sheet: Sheet, options: argparse.Namespace, gaps: bool) -> Training:
     groups = named_columns(sheet, [options.groups] if options.groups else [])
     dropped = named_columns(sheet, options.drop)
     also = named_columns(sheet, options.also)
-    targets = named_columns(sheet, options.target) or default_targets(sheet, groups + dropped + also)
+    events = named_columns(sheet, [options.event] if options.event else [])
+    targets = named_columns(sheet, options.target) or default_targets(sheet, groups + dropped + also + events)
     if not targets:
         labels = sheet.having(Role.ROW_LABEL, Role.SAMPLE)
         others = [name for name in sheet.names if wavelength(name) is None and name not in labels]
         choice = f" The other columns are {some_of(others)}." if others else ""
         raise ValueError(f"The last column is a channel, so name the --target, or give --references.{choice}")
-    roles = {"--target": targets, "--groups": groups, "--drop": dropped, "--also": also}
+    roles = {"--target": targets, "--event": events, "--groups": groups, "--drop": dropped, "--also": also}
     for first, second in combinations(roles, 2):
         if set(roles[first]) & set(roles[second]) and (first, second) != ("--groups", "--drop"):
             raise ValueError(f"{first} and {second} name the same column.")
-    X, left_out = _predictors(sheet, {*targets, *groups, *dropped}, also)
-    y = read_targets(sheet, targets, None if options.task is None else options.task == CLASSIFICATION, gaps)
-    labels = labels_of(sheet, options.groups, {*X, *targets})
+    X, left_out = _predictors(sheet, {*targets, *events, *groups, *dropped}, also)
+    if events:
+        y = read_targets(sheet, targets, labels=False)
+    else:
+        y = read_targets(sheet, targets, None if options.task is None else options.task == CLASSIFICATION, gaps)
+    labels = labels_of(sheet, options.groups, {*X, *targets, *events})
     declared = groups_of(sheet, options.groups)
     samples = implied_groups(labels, y) if declared is None else declared.to_numpy()
     return Training(
@@ -115,9 +124,10 @@ def _understand(sheet: Sheet, options: argparse.Namespace, gaps: bool) -> Traini
         units=units_of(sheet, [*X, *y.select_dtypes("number")]),
         names=labels,
         has_spectra=len(channels_of(sheet, list(X)).positions) > 0,
+        events=sheet.text(events).iloc[:, 0] if events else None,
     )
 
-# %% ../../nbs/cli/training.ipynb #c97079a4
+# %% ../../nbs/cli/training.ipynb #61d3509e
 def benchmark(table: datasets.Dataset, task: str | None = None) -> Training:
     "A benchmark table, all of whose columns predict."
     y = table.y.astype(str) if task == CLASSIFICATION else table.y
@@ -127,7 +137,7 @@ def benchmark(table: datasets.Dataset, task: str | None = None) -> Training:
 
 def refuse_file_options(options: argparse.Namespace) -> None:
     "Refuse the options that mean nothing without a file."
-    names = ["target", "groups", "drop", "also", "references", "transpose", "no_header", "encoding"]
+    names = ["target", "event", "groups", "drop", "also", "references", "transpose", "no_header", "encoding"]
     if given := [f"--{name.replace('_', '-')}" for name in names if getattr(options, name)]:
         raise ValueError(f"These options need a FILE, and are not for benchmark tables: {', '.join(given)}.")
 
@@ -136,6 +146,8 @@ def read_training(source: str, options: argparse.Namespace, gaps: bool = False) 
     "The table in the file or folder `source`, or the benchmark table of that name. `gaps` lets a target have them."
     if options.groups and options.no_groups:
         raise ValueError("Give --groups or --no-groups, not both.")
+    if options.event and options.task:
+        raise ValueError("--event makes the task survival, so leave out --task.")
     path = Path(source).expanduser()
     is_benchmark = source in datasets.UCI + datasets.MENZE + datasets.SPECTRA + datasets.CALIBRATION
     is_folder = path.is_dir() and (options.target or options.references or not is_benchmark)
@@ -153,7 +165,7 @@ def read_training(source: str, options: argparse.Namespace, gaps: bool = False) 
             raise ValueError(f"{source}: regression needs numbers, but the target {name!r} holds labels.")
     return training
 
-# %% ../../nbs/cli/training.ipynb #54ec2170
+# %% ../../nbs/cli/training.ipynb #2ca3f170
 def describe(name: str, training: Training, task: str | None = None) -> str:
     "A line on the table's size and what will be predicted, and another on any columns that were left out."
     n_rows, n_columns = training.X.shape
@@ -162,8 +174,9 @@ def describe(name: str, training: Training, task: str | None = None) -> str:
         problem = training.problem(task)
     samples = "" if training.groups is None else f" in {len(set(training.groups)):,} groups"
     classes = "" if problem.classes is None else f" ({len(problem.classes):,} classes)"
+    events = f" ({problem.y['event'].sum():,} events)" if problem.task == SURVIVAL else ""
     size = f"{n_rows:,} rows{samples}, {n_columns:,} columns"
-    text = f"{name}: {size}; {problem.task} of {some_of(training.targets)}{classes}"
+    text = f"{name}: {size}; {problem.task} of {some_of(training.targets)}{classes}{events}"
     is_guess = task is None and training.targets.shape[1] == 1
     if is_guess and problem.y.dtype.kind in "iuf" and not (problem.y % 1).any():
         text += f". If that is wrong, add --task {REGRESSION if classes else CLASSIFICATION}"

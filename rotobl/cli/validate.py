@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['add_options', 'run']
 
-# %% ../../nbs/cli/validate.ipynb #ded762a5
+# %% ../../nbs/cli/validate.ipynb #2666a759
 import argparse
 
 from .models import file_facts, load_model
@@ -16,8 +16,9 @@ from .samples import groups_of, implied_groups, labels_of
 from ..files.formats import naming
 from ..files.references import read_sheet
 from ..report.validation import validate
+from ..survival.times import is_survival
 
-# %% ../../nbs/cli/validate.ipynb #7645efac
+# %% ../../nbs/cli/validate.ipynb #fef5d429
 def add_options(parser: argparse.ArgumentParser) -> None:
     "Give `parser` the options that `run` reads."
     parser.description = "Print the figures of merit of a saved model on samples that it has not seen."
@@ -34,6 +35,8 @@ def run(options: argparse.Namespace) -> None:
         {"--report": options.report, "--out": options.out}, [options.model, options.source, options.references]
     )
     saved = load_model(options.model, options.jobs)
+    if is_survival(saved.calibration.model):
+        raise ValueError("A survival model has no figures of merit. In Python, its score method gives Harrell's C.")
     sheet = read_sheet(options.source, layout_of(options, saved.calibration.targets))
     with naming(options.source):
         X = read_new_rows(sheet, saved).reset_index(drop=True)

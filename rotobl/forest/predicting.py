@@ -44,7 +44,7 @@ def map_rows(schema: Schema, table: Table, answer: Callable[[Array], Array], wid
         result[k * size : (k + 1) * size] = values
     return np.asarray(result)
 
-# %% ../../nbs/forest/predicting.ipynb #e5975848
+# %% ../../nbs/forest/predicting.ipynb #c9ed32f7
 TREES_PER_CELL = 4
 
 
@@ -69,10 +69,9 @@ class FittedForest(Ensemble):
 
     def _map(self, X: Any, function: Callable[[Array], Array]) -> Array:
         "`function` of the embedded rows of `X`, block by block."
+        table = self._table(X)
         width = len(self.space_.spread) + len(self.members_) // TREES_PER_CELL
-        return map_rows(
-            self.schema_, self._table(X), lambda codes: function(self.space_.embed(codes)), width, self.n_jobs
-        )
+        return map_rows(self.schema_, table, lambda codes: function(self.space_.embed(codes)), width, self.n_jobs)
 
     def _stages(self, codes: Array) -> Iterator[Array]:
         Z = self.space_.embed(codes)

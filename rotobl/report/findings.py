@@ -17,7 +17,7 @@ from ..statistics.differences import check_level, settle
 from ..statistics.posthoc import PostHoc, wilcoxon_holm
 from ..statistics.wins import fold_ratio, fold_table, pairwise
 
-# %% ../../nbs/report/findings.ipynb #d0cde668
+# %% ../../nbs/report/findings.ipynb #e9b3612c
 @dataclass(eq=False, repr=False)
 class Record:
     "What a comparison measured."
@@ -27,7 +27,7 @@ class Record:
     predictions: pd.DataFrame  # dataset, method, repeat, fold, row, truth, prediction
     failures: pd.DataFrame  # dataset, method, error; such a pair has no scores
     metrics: dict[str, bool]  # Whether higher is better. A table is judged by the first that applies to it
-    tasks: dict[str, str]  # "classification" or "regression", by table
+    tasks: dict[str, str]  # "classification", "regression" or "survival", by table
     settings: dict[str, str]  # Folds, seeds, versions and the methods' parameters
     datasets: pd.DataFrame = field(default_factory=pd.DataFrame)  # rows, columns, classes and groups, by table
 

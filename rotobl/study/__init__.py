@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Comparison', 'compare']
 
-# %% ../../nbs/study/index.ipynb #5cbb3427
+# %% ../../nbs/study/index.ipynb #71efe9c1
 import math
 import os
 import platform
@@ -29,7 +29,7 @@ from ..plotting import axes, colour, plain
 from ..report import Results
 from ..report.figures import replicates_note
 from .fingerprint import fingerprint
-from .folds import Fold, Problem, make_folds, make_problem, rebalanced, with_replicates
+from .folds import SURVIVAL, Fold, Problem, make_folds, make_problem, rebalanced, with_replicates
 from .pooling import needs_pooling, score_columns
 from .results_file import Store
 from .scoring import TASKS, Metric, Outcome, choose_metrics
@@ -205,7 +205,7 @@ def _scores(cell: _Cell, outcomes: list[Outcome]) -> pd.DataFrame:
 _PLACE = ["dataset", "method", "repeat", "fold"]
 _SCORES = [*_PLACE, "n_train", "n_test", "fit_time", "predict_time"]
 
-# %% ../../nbs/study/index.ipynb #a6ce8bbd
+# %% ../../nbs/study/index.ipynb #72a50a26
 def _predictions(cell: _Cell, outcomes: list[Outcome]) -> pd.DataFrame:
     table, rows = cell.trial.table, np.concatenate([fold.test for fold in cell.folds])
     repeat, fold = np.repeat([fold[:2] for fold in cell.folds], [len(fold.test) for fold in cell.folds], axis=0).T
@@ -214,7 +214,8 @@ def _predictions(cell: _Cell, outcomes: list[Outcome]) -> pd.DataFrame:
         labels = table.classes.astype(object)
         truth, prediction = (pd.Series(labels[codes.astype(int)], dtype=object) for codes in (truth, prediction))
     place = dict(zip(_PLACE, [cell.dataset, cell.method, repeat, fold], strict=True))
-    return pd.DataFrame(place | {"row": rows, "truth": truth, "prediction": prediction})
+    events = {"event": table.y["event"][rows]} if table.task == SURVIVAL else {}
+    return pd.DataFrame(place | {"row": rows, "truth": truth, "prediction": prediction} | events)
 
 
 def _stages(cell: _Cell) -> pd.DataFrame:
@@ -342,7 +343,7 @@ def _folds_by_table(folds: Any, repeats: int | None, datasets: Mapping[str, Any]
             raise ValueError("repeats applies to a count of folds. Put the repeats in your own splits.")
     return dict(folds)
 
-# %% ../../nbs/study/index.ipynb #2d7be20b
+# %% ../../nbs/study/index.ipynb #8cd8501e
 def compare(
     estimators: Mapping[str, Any],
     datasets: Mapping[str, Any],
@@ -368,8 +369,9 @@ def compare(
         `{"classification": classifier, "regression": regressor}`. One that fails on a table is listed in `failures`.
     datasets : dict
         `(X, y)` or `(X, y, groups)` by name. Groups also reach the inner fits of forests, pipelines and searches.
+        A `y` of events and times calls for survival, and for methods whose `predict` gives a risk.
     folds : int, splitter, list of (train, test), or a dict of these by data set
-        A count gives shuffled folds that are stratified by class and keep groups whole.
+        A count gives shuffled folds that are stratified by class or event, and keep groups whole.
     repeats : int, default 3
         How many times a count of folds is drawn.
     rebalance : bool
@@ -378,7 +380,8 @@ def compare(
     find_replicates : bool
         Whether a table with a count of folds and no groups is searched for replicates, which then become its groups.
     scoring : str, scorer, or a list or dict of these
-        By default `accuracy`, `auc` and `log_loss`, or `rmse` and `r2`. Any scikit-learn scorer will do.
+        By default `accuracy`, `auc` and `log_loss`, or `rmse` and `r2`, or `concordance`.
+        Any scikit-learn scorer will do.
     sizes : sequence of int
         Ensemble sizes to score from each fit, through `staged_predict`.
     results : path

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SMALL_FOLD', 'lacks_a_class', 'needs_pooling', 'score_columns']
 
-# %% ../../nbs/study/pooling.ipynb #e17acac1
+# %% ../../nbs/study/pooling.ipynb #9ba8608a
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from ..engine.arrays import Array
-from .folds import Fold, Problem, by_repeat
+from .folds import SURVIVAL, Fold, Problem, by_repeat
 from .scoring import Answers, Metric, Outcome
+from ..survival.metrics import concordance
 
-# %% ../../nbs/study/pooling.ipynb #4e033f6b
+# %% ../../nbs/study/pooling.ipynb #31e6dfb5
 SMALL_FOLD = 20  # Rows. The mean RMSE of folds this large is about 1% low.
 
 
@@ -26,12 +27,14 @@ def lacks_a_class(table: Problem, rows: Array) -> bool:
 
 
 def needs_pooling(table: Problem, folds: Sequence[Fold]) -> bool:
-    "Whether some test fold lacks a class or, for a numeric target, is small or has just one value."
+    "Whether some test fold lacks a class, has no pair of times to compare, or is small or constant in regression."
+    if table.task == SURVIVAL:
+        return any(np.isnan(concordance(table.y[fold.test], np.zeros(len(fold.test)))) for fold in folds)
     if table.classes is None:
         return any(len(fold.test) < SMALL_FOLD or np.ptp(table.truth[fold.test]) == 0 for fold in folds)
     return any(lacks_a_class(table, fold.test) for fold in folds)
 
-# %% ../../nbs/study/pooling.ipynb #43a210e3
+# %% ../../nbs/study/pooling.ipynb #3a585a79
 def _own_answers(table: Problem, fold: Fold, outcome: Outcome) -> Answers:
     return Answers(table, fold.test, outcome.prediction, outcome.probability, outcome.margin)
 
@@ -45,6 +48,8 @@ def _joined_answers(table: Problem, folds: Sequence[Fold], outcomes: Sequence[Ou
     rows = np.concatenate([fold.test for fold in folds])
     prediction = np.concatenate([outcome.prediction for outcome in outcomes])
     answers = Answers(table, rows, prediction, joined("probability"), joined("margin"))
+    if table.task == SURVIVAL:
+        return answers._replace(blocks=np.repeat(np.arange(len(folds)), sizes))
     if table.classes is None:
         return answers._replace(baseline=np.repeat([table.truth[fold.train].mean() for fold in folds], sizes))
     _, blocks = np.unique([table.class_counts(fold.train) for fold in folds], axis=0, return_inverse=True)

@@ -6,7 +6,7 @@
 __all__ = ['METRICS', 'TASKS', 'Outcome', 'accuracy', 'rmse', 'r2', 'log_loss', 'auc', 'Answers', 'NeedsModel', 'replayed',
            'Metric', 'Task', 'choose_metrics']
 
-# %% ../../nbs/study/scoring.ipynb #c1199088
+# %% ../../nbs/study/scoring.ipynb #e2de420e
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import permutations
@@ -17,15 +17,17 @@ from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..engine.arrays import Array
-from .folds import CLASSIFICATION, REGRESSION, Problem
+from .folds import CLASSIFICATION, REGRESSION, SURVIVAL, Problem
+from ..survival.metrics import concordance
+from ..survival.times import is_survival
 
-# %% ../../nbs/study/scoring.ipynb #4b7942cc
+# %% ../../nbs/study/scoring.ipynb #cf0fe8cc
 class Outcome(NamedTuple):
     "What one method gave on one fold."
 
     fit_time: float
     predict_time: float
-    prediction: Array  # Class indices or values
+    prediction: Array  # Class indices, values or risks
     probability: Array | None  # Rows × classes
     margin: Array | None  # Rows × classes, from a method that has a decision function but no probabilities
     scores: dict[str, float]  # From your own scorers, which need the fitted model
@@ -92,7 +94,7 @@ def auc(
         return np.nan
     return float(np.average(np.array(areas)[known], weights=sizes[known] if weighted else None))
 
-# %% ../../nbs/study/scoring.ipynb #e4f46521
+# %% ../../nbs/study/scoring.ipynb #6afe692a
 class Answers(NamedTuple):
     "What a method said of some test rows of `table`."
 
@@ -101,7 +103,7 @@ class Answers(NamedTuple):
     prediction: Array
     probability: Array | None = None
     margin: Array | None = None
-    blocks: Array | None = None  # Equal for rows whose models were trained on the same class counts
+    blocks: Array | None = None  # Equal for rows whose models had the same class counts or, for risks, the same fold
     baseline: Array | None = None  # The mean target in each row's training set
 
     @property
@@ -181,7 +183,15 @@ def _auc_metric(**options: bool) -> Metric:
 
     return Metric(function, CLASSIFICATION, _SUPPORT)
 
-# %% ../../nbs/study/scoring.ipynb #2ea915f1
+# %% ../../nbs/study/scoring.ipynb #7eca00b7
+def _concordance(answers: Answers) -> float:
+    "Harrell's C. Two models' risks need not share a scale, so it is the mean over the blocks that have a pair."
+    blocks = np.zeros(len(answers.rows)) if answers.blocks is None else answers.blocks
+    each = (answers.take(blocks == block) for block in np.unique(blocks))
+    scores = np.array([concordance(answers.table.y[some.rows], some.prediction) for some in each])
+    return float(np.nanmean(scores)) if np.isfinite(scores).any() else np.nan
+
+# %% ../../nbs/study/scoring.ipynb #bd1feec0
 METRICS = {
     "accuracy": Metric(lambda a: accuracy(a.truth, a.prediction), CLASSIFICATION, pools=False),
     "auc": _auc_metric(),
@@ -194,6 +204,7 @@ METRICS = {
     ),
     "rmse": Metric(lambda a: rmse(a.truth, a.prediction), REGRESSION, higher_is_better=False),
     "r2": Metric(lambda a: r2(a.truth, a.prediction, a.baseline), REGRESSION),
+    "concordance": Metric(_concordance, SURVIVAL),
 }
 _KNOWN = METRICS | {
     "roc_auc": _auc_metric(),
@@ -204,7 +215,7 @@ _KNOWN = METRICS | {
     "neg_log_loss": Metric(lambda a: -log_loss(a.truth, a.probability), CLASSIFICATION, ("probability",), pools=False),
 }
 
-# %% ../../nbs/study/scoring.ipynb #2f0f563c
+# %% ../../nbs/study/scoring.ipynb #8ed2bf6d
 class Task(NamedTuple):
     "A kind of target."
 
@@ -212,9 +223,13 @@ class Task(NamedTuple):
     by_size: str
 
 
-TASKS = {CLASSIFICATION: Task(is_classifier, "accuracy"), REGRESSION: Task(is_regressor, "rmse")}
+TASKS = {
+    CLASSIFICATION: Task(is_classifier, "accuracy"),
+    REGRESSION: Task(is_regressor, "rmse"),
+    SURVIVAL: Task(is_survival, "concordance"),
+}
 
-# %% ../../nbs/study/scoring.ipynb #948e88de
+# %% ../../nbs/study/scoring.ipynb #847e37ad
 _FOR_REGRESSION = ("neg_mean_", "neg_median_", "neg_root_", "neg_max_", "explained_variance", "d2_absolute")
 _READS = {"average_precision": _SUPPORT, "top_k_accuracy": _SUPPORT} | dict.fromkeys(
     ["neg_brier_score", "d2_brier_score", "d2_log_loss_score"], ("probability",)
@@ -234,7 +249,7 @@ def _metric(scorer: Any) -> Metric:
 
 
 def choose_metrics(scoring: Any) -> dict[str, Metric]:
-    "Metrics by name, from None (the usual five), a name or scorer, a list of them, or a dict of them by name."
+    "Metrics by name, from None (the usual ones), a name or scorer, a list of them, or a dict of them by name."
     if scoring is None:
         return dict(METRICS)
     if not isinstance(scoring, Mapping):

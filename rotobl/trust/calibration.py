@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NO_CLASS', 'EMPTY', 'parts_by_target', 'fitted_steps', 'first_step', 'columns_for', 'read_spectra', 'Calibration']
 
-# %% ../../nbs/trust/calibration.ipynb #e74185bf
+# %% ../../nbs/trust/calibration.ipynb #8069e517
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -21,11 +21,13 @@ from ..inputs.channels import find_channels
 from ..inputs.schema import Schema, as_table, column_names
 from ..spectra.filters import fill_gaps
 from ..spectra.resampling import align, as_numbers
+from ..survival.times import checked_times, is_survival
 from .analytes import Analytes
 from .conformal import Conformal
 from .correction import SlopeBias
 from .membership import Membership
 from .novelty import BLANK, Novelty
+from .widths import last_step_input
 
 # %% ../../nbs/trust/calibration.ipynb #3478a712
 def parts_by_target(model: Any) -> list[Any]:
@@ -89,8 +91,18 @@ def read_spectra(table: Any, channels: Array | None = None) -> tuple[Any, Any, A
     filled = fill_gaps(spectra)
     return with_spectra(spectra), with_spectra(filled), np.isnan(filled[:, 0])
 
-# %% ../../nbs/trust/calibration.ipynb #fb15aa93
-def _predictions(model: Any, X: Any) -> pd.DataFrame:
+# %% ../../nbs/trust/calibration.ipynb #8f755d7c
+def _chances(model: Any, X: Any, times: Any) -> pd.DataFrame:
+    "Each row's chance of no event by each of `times`: by default, near the quartiles of the times of the events."
+    *_, last = fitted_steps(model)
+    if times is None:
+        times = [float(f"{time:.2g}") for time in np.quantile(last.curves_.times, [0.25, 0.5, 0.75])]
+    times = np.unique(checked_times(times, "times"))
+    chances = last.predict_survival(last_step_input(model, X), times)
+    return pd.DataFrame(chances, columns=[f"survival at {time:.15g}" for time in times])
+
+# %% ../../nbs/trust/calibration.ipynb #a1ae9ec2
+def _predictions(model: Any, X: Any, times: Any = None) -> pd.DataFrame:
     if isinstance(model, Analytes):
         each = zip(model.targets_, model.estimators_, strict=True)
         return pd.concat([_predictions(one, X).add_prefix(f"{name} ") for name, one in each], axis=1)
@@ -102,6 +114,8 @@ def _predictions(model: Any, X: Any) -> pd.DataFrame:
         parts.append(pd.DataFrame(model.predict_set(X), columns=[f"could be {c}" for c in model.classes_]))
     if hasattr(model, "predict_interval"):
         parts.append(pd.DataFrame(model.predict_interval(X), columns=["low", "high"]))
+    if is_survival(model):
+        parts.append(_chances(model, X, times))
     return pd.concat(parts, axis=1)
 
 
@@ -146,7 +160,7 @@ def _by_sample(answers: pd.DataFrame, groups: Any, classes: Array | None) -> pd.
         averaged["prediction"] = best.where(averaged["prediction"].notna())
     return averaged
 
-# %% ../../nbs/trust/calibration.ipynb #36792e3c
+# %% ../../nbs/trust/calibration.ipynb #3524821e
 NO_CLASS = "it belongs to none of the known classes"
 EMPTY = "the row is empty"
 
@@ -164,8 +178,11 @@ class Calibration(Mapping[str, Any]):
         "The calibration in what `load` returns: a model alone, or a dict with one under the name 'model'."
         parts = stored if isinstance(stored, Mapping) else {"model": stored}
         model = parts.get("model")
-        if not hasattr(model, "__sklearn_tags__") or not (is_classifier(model) or is_regressor(model)):
-            raise ValueError("There is no classifier or regressor, alone or under the name 'model'.")
+        kinds = is_classifier, is_regressor, is_survival
+        if not hasattr(model, "__sklearn_tags__") or not any(is_kind(model) for is_kind in kinds):
+            raise ValueError(
+                "There is no classifier or regressor, nor a survival forest, alone or under the name 'model'."
+            )
         return cls(model, parts.get("novelty"), parts.get("membership"))
 
     @property
@@ -189,12 +206,17 @@ class Calibration(Mapping[str, Any]):
             steps.insert(0, self.novelty)
         return next((step.channels_ for step in steps if len(getattr(step, "channels_", ()))), None)
 
-    def answers(self, X: Any, groups: Any = None) -> pd.DataFrame:
-        "For each row, or each sample that `groups` names: the predictions, how sure they are, `novel` and `reason`."
+    def answers(self, X: Any, groups: Any = None, *, times: Any = None) -> pd.DataFrame:
+        """For each row, or each sample that `groups` names: the predictions, how sure they are, `novel` and `reason`.
+
+        A survival forest's prediction is the risk, and is followed by the chance of surviving to each of `times`.
+        """
+        if times is not None and not is_survival(self.model):
+            raise ValueError("Only a survival model gives answers at chosen times.")
         with_gaps, filled, is_blank = read_spectra(columns_for(self.model, X), self.channels)
         readable = np.flatnonzero(~is_blank)
         rows = _safe_indexing(filled, readable) if len(readable) else _zeros_for_gaps(filled)
-        answers = _predictions(self.model, rows)[: len(readable)].set_axis(readable)
+        answers = _predictions(self.model, rows, times)[: len(readable)].set_axis(readable)
         if is_blank.any():
             answers = answers.astype({"prediction": object} if is_classifier(self.model) else {})
             answers = answers.reindex(range(len(is_blank)))

@@ -66,7 +66,7 @@ def class_limits(errors: Array, y: Array, coverage: float, samples: Array | None
     limits = np.array([conformal_limit(errors[y == label], coverage, samples[y == label]) for label in np.unique(y)])
     return np.where(np.isfinite(limits), limits, conformal_limit(errors, coverage, samples))
 
-# %% ../../nbs/trust/conformal.ipynb #79aa294e
+# %% ../../nbs/trust/conformal.ipynb #f32a8f86
 LEAST_SAMPLES = 100  # Fewer show neither how the errors vary nor that the target has a floor.
 
 
@@ -149,6 +149,7 @@ class Conformal(MetaEstimatorMixin, BaseEstimator):
         errors = 1 - (probabilities * one_hot(y, np.unique(y))).sum(axis=1)
         self.limit_ = conformal_limit(errors, self.coverage, samples)
         self.widths_: Widths | None = None
+        self.bounds_: Array | None = None
         self.class_limits_ = class_limits(errors, y, self.coverage, samples) if self.adaptive else None
 
     def _calibrate_intervals(self, X: Any, y: Array, predictions: Array, samples: Array | None) -> None:
@@ -158,6 +159,7 @@ class Conformal(MetaEstimatorMixin, BaseEstimator):
         adapts = self.adaptive and (len(y) if samples is None else samples.max() + 1) >= LEAST_SAMPLES
         self.bounds_ = sign_limits(y[:, None])[:, 0] if adapts else None
         self.widths_ = None
+        self.class_limits_ = None
         half_widths = np.full(len(y), self.limit_)
         if adapts and self.limit_ > 0:
             table = last_step_input(self.estimator_, X)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['references_for', 'transfer']
 
-# %% ../../nbs/trust/instruments.ipynb #76e5612b
+# %% ../../nbs/trust/instruments.ipynb #625279f6
 import copy
 from typing import Any
 
@@ -19,6 +19,7 @@ lazy from scipy.stats import t as student
 from ..engine.arrays import Array
 from ..inputs.samples import find_samples
 from ..spectra.transfer import Transfer
+from ..survival.times import is_survival
 from .analytes import Analytes, as_references
 from .calibration import Calibration, columns_for, parts_by_target, read_spectra
 from .conformal import Conformal
@@ -59,9 +60,11 @@ def _mapped(model: Any, step: Transfer, held_out: Any, master: Any, reference: A
         limit = max(limit, _half_width((predicted - reference)[known], samples[known], model.coverage))
     return _around(model, inner, float(limit))
 
-# %% ../../nbs/trust/instruments.ipynb #121c0d38
+# %% ../../nbs/trust/instruments.ipynb #b880c3b4
 def references_for(calibration: Calibration, y: Any) -> pd.DataFrame:
     "`y` with a column for each of the calibration's analytes: found by name if they are several and `y` has names."
+    if is_survival(calibration.model):
+        raise ValueError("A survival model predicts risks, which cannot be set against reference values.")
     references = as_references(y)
     if not isinstance(calibration.model, Analytes):
         return references
