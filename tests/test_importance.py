@@ -22,6 +22,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from rotobl import (
+    AutoForestClassifier,
+    AutoForestRegressor,
     ObliqueForestClassifier,
     ObliqueForestRegressor,
     ObliqueSurvivalForest,
@@ -384,3 +386,38 @@ def test_a_survival_forest_is_explained_by_its_risk():
     assert anova_importance(forest, X[:200], y[:200]).values.idxmax() == "1275"
     shares = attributions(forest, X[:2], X[100:110], evaluations=400)
     assert np.allclose(shares.sum(axis=1) + shares.baseline, forest.predict(X[:2]))
+
+
+WRAPPERS = {
+    "bare": lambda model: model,
+    "Spectra": lambda model: make_pipeline(Spectra(snv=False, window=3), model),
+    "Conformal": lambda model: trust.Conformal(model, folds=2),
+}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize("kind", [AutoForestClassifier, AutoForestRegressor])
+def test_an_auto_forest_is_explained_inside_any_wrapper(kind, wrapper):
+    X, y = generators.spectra(200, 40, bands=[1275], regression=not is_classifier(kind()), random_state=0)
+    fit = WRAPPERS[wrapper](kind(5, random_state=0)).fit(X[:120], y[:120])
+    model = trust.Calibration(fit) if wrapper == "Conformal" else fit
+    bands = band_importance(model, X[120:], y[120:], repeats=1).table
+    assert bands["first"][bands.importance.idxmax()] == "1250"
+    shares = attributions(model, X[120:124], X[:10], evaluations=400)
+    assert np.allclose(shares.sum(axis=1) + shares.baseline, predictions(fit, X[120:124]))
+    by_shuffling = permutation_importance(model, X[120:], y[120:], repeats=1).values
+    by_shares = pd.Series(np.atleast_3d(abs(shares)).mean(axis=(0, 2)), shares.columns)
+    for scores in by_shuffling, by_shares:
+        assert abs(float(scores.idxmax()) - 1275) <= 25
+    assert impurity_importance(model).values.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kind", [AutoForestClassifier, AutoForestRegressor])
+def test_an_auto_forest_on_text_and_gaps(kind):
+    (X, target), (new, other) = mixed(300, 0), mixed(200, 1)
+    model, y = fitted(kind, X, target)
+    truth = fitted(FORESTS[0 if is_classifier(model) else 2], new, other, 1)[1]
+    scores = permutation_importance(model, new, truth, repeats=1).values
+    assert scores["fixed"] == 0 and min(scores["a"], scores["shop"]) > 5 * abs(scores["d"])
+    with pytest.raises(ValueError, match="held-out rows"):
+        permutation_importance(model, X, y)

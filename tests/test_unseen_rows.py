@@ -31,6 +31,7 @@ def forest(**settings):
 MODELS = {
     "forest": forest(),
     "bagged": forest(bootstrap=True),
+    "auto": rotobl.AutoForestClassifier(5, random_state=0),
     "PLS": baselines.PLSClassifier(2, folds=2),
     "AdaBoost": baselines.AdaBoostM1Classifier(2),
     "Spectra": make_pipeline(Spectra(scatter="msc", derivative=1, window=5), forest()),
