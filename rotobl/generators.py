@@ -47,7 +47,7 @@ def ringnorm(n_samples: int = 300, n_features: int = 20, *, random_state: Seed =
     noise = random.standard_normal((n_samples, n_features))
     return np.where(y[:, None] == 0, 2 * noise, noise + 1 / math.sqrt(n_features)), y
 
-# %% ../nbs/generators.ipynb #ea87368c
+# %% ../nbs/generators.ipynb #f936bd8f
 def spirals(
     n_samples: int = 300, *, cycles: float = 1.0, noise: float = 0.0, random_state: Seed = None
 ) -> tuple[Array, Array]:
@@ -55,7 +55,8 @@ def spirals(
     random = check_random_state(random_state)
     step, y = np.divmod(random.permutation(n_samples), 2)
     turns = step * cycles / math.ceil(n_samples / 2)
-    radius, outward = (2 * turns + 1) / 3, np.exp(2j * np.pi * turns)  # Points in the plane, as complex numbers.
+    radius = (2 * turns + 1) / 3
+    outward = np.exp(2j * np.pi * turns)  # Points in the plane, as complex numbers.
     tangent = (2 / 3 + 2j * np.pi * radius) * outward
     points = (radius * outward + random.normal(0, noise, n_samples) * 1j * tangent / abs(tangent)) * (1 - 2 * y)
     return np.column_stack([points.real, points.imag]), y
@@ -81,17 +82,18 @@ def random_offset(X: Any, y: Any, sigma: float = 1.0, *, random_state: Seed = No
     "`X` with one draw from N(0, sigma²) added to each row, and `y` as it was."
     return X + check_random_state(random_state).normal(0, sigma, (len(X), 1)) * np.ones(np.shape(X)), y
 
-# %% ../nbs/generators.ipynb #60a94222
+# %% ../nbs/generators.ipynb #74ac0091
 def waveform(n_samples: int = 300, *, n_noise: int = 19, random_state: Seed = None) -> tuple[Array, Array]:
     "Three classes of blended triangular waves in 21 columns, then `n_noise` columns of noise."
     random = check_random_state(random_state)
-    y, share = _labels(n_samples, 3, random), random.uniform(size=(n_samples, 1))
+    y = _labels(n_samples, 3, random)
+    share = random.uniform(size=(n_samples, 1))
     waves = np.maximum(0, 6 - abs(np.arange(1, 22) - np.array([[7, 15], [7, 11], [15, 11]])[..., None]))
     X = random.standard_normal((n_samples, 21 + n_noise))
     X[:, :21] += share * waves[y, 0] + (1 - share) * waves[y, 1]
     return X, y
 
-# %% ../nbs/generators.ipynb #6056ea0b
+# %% ../nbs/generators.ipynb #0be5c821
 BANDS = (1250.0, 1650.0)
 
 
@@ -112,7 +114,8 @@ def spectra(
     its number, to be passed as `groups`. `drift` is the deviation of each measurement's offset and slope, and twice
     that of its log gain. `y` is the amount of the substance, from 0 to 1, if `regression`; else whether it is over 0.5.
     """
-    random, nm = check_random_state(random_state), np.linspace(1000, 2000, n_channels, endpoint=False)
+    random = check_random_state(random_state)
+    nm = np.linspace(1000, 2000, n_channels, endpoint=False)
     amount = random.uniform(size=n_samples)
     substance = np.exp(-0.5 * ((nm - np.array(bands)[:, None]) / 15) ** 2).sum(axis=0)
     others = np.exp(-0.5 * ((nm - np.array([[1120], [1430], [1560], [1880]])) / 70) ** 2)
@@ -123,13 +126,15 @@ def spectra(
     y = amount if regression else (amount > 0.5).astype(int)
     return pd.DataFrame(X, pd.Index(sample, name="sample"), [f"{wavelength:g}" for wavelength in nm]), y[sample]
 
-# %% ../nbs/generators.ipynb #831bb6c4
+# %% ../nbs/generators.ipynb #65c744a5
 def survival(n_samples: int = 500, *, random_state: Seed = None) -> tuple[pd.DataFrame, Array]:
     "A table of patients, with text and gaps, and their years until relapse as a target of `event` and `time`."
     random = check_random_state(random_state)
     age, marker, weight = random.standard_normal((3, n_samples))
-    stage, treated = random.randint(3, size=n_samples), random.randint(2, size=n_samples)
-    log_hazard = 0.5 * age + 0.6 * stage + 1.2 * abs(marker) - 1.5 * treated * (marker > 0)
+    stage = random.randint(3, size=n_samples)
+    treated = random.randint(2, size=n_samples)
+    benefit = np.where(marker > 0, 1.5 * treated, 0)
+    log_hazard = 0.5 * age + 0.6 * stage + 1.2 * abs(marker) - benefit
     relapse = 14 * (random.exponential(size=n_samples) / np.exp(log_hazard)) ** 0.8
     last_visit = random.uniform(0.5, 10, n_samples)
     X = pd.DataFrame({

@@ -30,7 +30,7 @@ from ..forest.parameters import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS
 from ..inputs.parameters import Interval, RealNotInt, StrOptions
 from ..tree import Trees, grower
 
-# %% ../../nbs/baselines/bagging.ipynb #b69a8458
+# %% ../../nbs/baselines/bagging.ipynb #c9784047
 class BaggedC45Classifier(C45Ensemble):
     """Bagging over C4.5 trees. Takes categories and missing values as they are.
 
@@ -54,27 +54,27 @@ class BaggedC45Classifier(C45Ensemble):
         categorical_features: Sequence[Any] | None = None,
         random_state: Any = None,
     ) -> None:
-        self.n_estimators, self.estimator = n_estimators, estimator
-        self.categorical_features, self.random_state = categorical_features, random_state
+        self._keep_parameters(locals())
 
     def _add_members(self, codes: Array, y: Array) -> None:
         bags = Bags(draw_seeds(self.random_state, self.n_estimators), np.ones(self.n_estimators), len(y))
         self.estimators_ += [self._member(codes, y, bags.counts(t)) for t in range(self.n_estimators)]
 
-# %% ../../nbs/baselines/bagging.ipynb #6a48a4f4
+# %% ../../nbs/baselines/bagging.ipynb #8c4954f4
 @step
 def _leave_one_cut(scores: Array, n: int, lane: int, state: Array) -> None:
     "Replace the first `n` scores of a lane by two neighbouring values, at a random point of their range."
     low = high = scores[0, lane]
     for i in range(n):
-        low, high = min(low, scores[i, lane]), max(high, scores[i, lane])
+        low = min(low, scores[i, lane])
+        high = max(high, scores[i, lane])
     cut = np.float32(low + (np.float64(high) - low) * uniform(state))
     cut = cut if cut < high else low
     above = np.nextafter(cut, high)
     for i in range(n):
         scores[i, lane] = cut if scores[i, lane] <= cut else above
 
-# %% ../../nbs/baselines/bagging.ipynb #ddd60a8a
+# %% ../../nbs/baselines/bagging.ipynb #abeb70df
 @step
 def _random_axes(
     source: tuple[Array, int, bool], panels: Panels, data: Data, rows: Array, node: Node, visit: Visit, state: Array
@@ -90,14 +90,23 @@ def _random_axes(
         panels.columns[k] = pool[drawn + k]
     panels.spans[0, 1] = count
     project(data.X, rows, panels.columns[:count], panels.coefficients[0], node.scores)
-    for lane in range(count if random_cuts else 0):
-        _leave_one_cut(node.scores, len(rows), lane, state)
+    if random_cuts:
+        for lane in range(count):
+            _leave_one_cut(node.scores, len(rows), lane, state)
     return 0, drawn + count
 
 
 _grow_random = grower(_random_axes)
 
-# %% ../../nbs/baselines/bagging.ipynb #2b7525b6
+# %% ../../nbs/baselines/bagging.ipynb #bbe6c546
+def _columns_to_try(max_features: Any, width: int) -> int:
+    if max_features == "log2+1":
+        return width.bit_length()
+    if max_features == "sqrt":
+        return int(width**0.5)
+    return int(max_features) if isinstance(max_features, Integral) else max(1, int(max_features * width))
+
+# %% ../../nbs/baselines/bagging.ipynb #f08fac9b
 class RandomForestClassifier(ForestClassifier):
     __doc__ = f"""Breiman's Random Forest with Weka's defaults, on the same engine as the other forests.
 
@@ -138,9 +147,8 @@ class RandomForestClassifier(ForestClassifier):
         return self._grow
 
     def _grow(self, job: Job, seed: int) -> Trees:
-        width, size = job.data.X.shape[1], self.max_features
-        size = {"log2+1": width.bit_length(), "sqrt": int(width**0.5)}.get(size, size)
-        size = min(width, int(size) if isinstance(size, Integral) else max(1, int(size * width)))
+        width = job.data.X.shape[1]
+        size = min(width, _columns_to_try(self.max_features, width))
         source = np.arange(width, dtype=np.uint32), size, self.splitter == "random"
         rules = job.rules._replace(thin=self.splitter == "best")
         return _grow_random(source, single_columns(np.arange(LANES)), job.data, job.n_outputs, rules, stream(seed))

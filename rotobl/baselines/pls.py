@@ -45,7 +45,7 @@ def _components(Z: Array, Y: Array, most: int) -> tuple[Array, Array]:
         covariance -= size * np.outer(loadings[k], effects[k])
     return directions, effects
 
-# %% ../../nbs/baselines/pls.ipynb #9537b69f
+# %% ../../nbs/baselines/pls.ipynb #c250d506
 CLOSE_ENOUGH = 1.01
 
 
@@ -54,7 +54,8 @@ def _held_out_errors(Z: Array, Y: Array, splits: list[tuple[Array, Array]], most
     squares = np.zeros(most)
     fits = []
     for train, test in splits:
-        centre, mean = Z[train].mean(axis=0), Y[train].mean(axis=0)
+        centre = Z[train].mean(axis=0)
+        mean = Y[train].mean(axis=0)
         directions, effects = _components(Z[train] - centre, Y[train] - mean, most)
         scores = (Z[test] - centre) @ directions.T
         residuals = Y[test] - mean

@@ -23,7 +23,7 @@ from ..engine.arrays import Array
 from ..inputs.estimator import TableEstimator
 from ..inputs.parameters import Interval
 
-# %% ../../nbs/c45/index.ipynb #eee66c5f
+# %% ../../nbs/c45/index.ipynb #1f6198a9
 class C45Classifier(ClassifierMixin, TableEstimator):
     """A C4.5 decision tree, as Weka's J48 grows it. Takes categories and missing values as they are.
 
@@ -65,8 +65,7 @@ class C45Classifier(ClassifierMixin, TableEstimator):
         min_samples_leaf: float = 2,
         categorical_features: Sequence[Any] | None = None,
     ) -> None:
-        self.prune, self.confidence, self.subtree_raising = prune, confidence, subtree_raising
-        self.min_samples_leaf, self.categorical_features = min_samples_leaf, categorical_features
+        self._keep_parameters(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         "Grow the tree. A row of weight 2 counts as two rows; weights that average below 1 are scaled to average 1."
@@ -76,15 +75,15 @@ class C45Classifier(ClassifierMixin, TableEstimator):
             weights = weights / min(1, weights.mean())
             self.tree_ = self.make_tree(codes, y, weights, self.schema_.n_levels, len(self.classes_))
             asked = set(self.tree_.feature.tolist())  # The names in other columns, perhaps of people, are not kept.
-            self.schema_ = replace(
-                self.schema_, levels=[own if j in asked else [] for j, own in enumerate(self.schema_.levels)]
-            )
+            levels = [own if j in asked else [] for j, own in enumerate(self.schema_.levels)]
+            self.schema_ = replace(self.schema_, levels=levels)
         return self
 
     def make_tree(self, codes: Array, y: Array, weights: Array, n_levels: Array, n_classes: int) -> C45Tree:
         "A tree with these settings, for an ensemble that has checked and coded its table already."
         kept = slice(None) if weights.all() else weights > 0
-        columns, cases = as_columns(codes[kept]), as_cases(y[kept], weights[kept])
+        columns = as_columns(codes[kept])
+        cases = as_cases(y[kept], weights[kept])
         tree = grow(columns, cases, n_levels, n_classes, self.min_samples_leaf)
         return simplify(tree, cases, columns, self.confidence if self.prune else None, self.subtree_raising)
 
@@ -119,7 +118,8 @@ class C45Classifier(ClassifierMixin, TableEstimator):
     def feature_importances_(self) -> Array:
         "Each column's share of the drop in weighted entropy."
         check_is_fitted(self)
-        tree, asks = self.tree_, self.tree_.n_children > 0
+        tree = self.tree_
+        asks = tree.n_children > 0
         impurity = entr(tree.counts).sum(axis=1) - entr(tree.counts.sum(axis=1))
         running = np.r_[0, impurity.cumsum()]
         drops = impurity - (running[tree.first_child + tree.n_children] - running[tree.first_child])

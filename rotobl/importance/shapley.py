@@ -36,13 +36,14 @@ class Game(NamedTuple):
         between = between.reshape(len(start), n_hybrids, self.known.shape[1])
         return np.concatenate([self.known[start, None], between, self.known[end, None]], axis=1)
 
-# %% ../../nbs/importance/shapley.ipynb #aea55602
+# %% ../../nbs/importance/shapley.ipynb #1aaf510f
 def _exactly(game: Game, start: Array, end: Array) -> Array:
     "The Shapley values for each pair of rows: pairs × players × outputs."
     p = game.players.count
     sets = (np.arange(2**p)[:, None] >> np.arange(p)) % 2 == 1
     answers = game.answers(start, end, len(sets) - 2, lambda _, hybrid: sets[hybrid + 1])
-    others = sets.sum(axis=1, keepdims=True) - sets
+    sizes = np.count_nonzero(sets, axis=1, keepdims=True)
+    others = np.where(sets, sizes - 1, sizes)
     weights = np.where(sets, 1, -1) / (p * comb(p - 1, others))
     return np.asarray(weights.T @ (answers - answers[:, :1]))
 

@@ -29,7 +29,7 @@ def _level_numbers(column: Array) -> Array:
 def _has_enough_rows(counts: Array) -> Array:
     return np.asarray((counts > 0) & (counts >= min(ENOUGH_ROWS, np.count_nonzero(counts) / LEVELS_PER_ROW)))
 
-# %% ../../nbs/inputs/categories.ipynb #1b68b4d9
+# %% ../../nbs/inputs/categories.ipynb #c27f15e6
 class Targets(NamedTuple):
     "What a feature may learn from the targets."
 
@@ -40,22 +40,24 @@ class Targets(NamedTuple):
 
 MANY_LEVELS = 32
 FOLDS = 5
-PRIOR_ROWS = 2
-STANDARD_ERRORS = 3
+PRIOR_ROWS = 2  # Each level's mean is shrunk as if it had this many more rows at the overall mean.
+STANDARD_ERRORS = 3  # How clearly the means must agree with the target
 
 
 def _level_means(level: Array, targets: Targets) -> list[tuple[Array, Array]]:
     "For each target that the levels predict: each level's mean, and each row's as the other folds give it."
     if np.count_nonzero(np.bincount(level)[1:]) < MANY_LEVELS:
         return []
-    weights, n = targets.weights, len(level)
-    folds = np.random.default_rng(0).permutation(n)[np.arange(n) if targets.groups is None else targets.groups] % FOLDS
+    weights = targets.weights
+    groups = np.arange(len(level)) if targets.groups is None else targets.groups
+    folds = np.random.default_rng(0).permutation(len(level))[groups] % FOLDS
 
     def by_level_and_fold(amounts: Array) -> Array:
         return np.bincount(level * FOLDS + folds, amounts, (level.max() + 1) * FOLDS).reshape(-1, FOLDS)
 
-    counts, kept = by_level_and_fold(weights), []
+    counts = by_level_and_fold(weights)
     count = counts.sum(axis=1, keepdims=True) + PRIOR_ROWS
+    kept = []
     for target in targets.values.T:
         target = target - np.average(target, weights=weights)
         sums = by_level_and_fold(weights * target)
@@ -66,10 +68,11 @@ def _level_means(level: Array, targets: Targets) -> list[tuple[Array, Array]]:
             kept.append(((total / count).ravel() / unseen.std(), unseen / unseen.std()))
     return kept
 
-# %% ../../nbs/inputs/categories.ipynb #d69b34bf
+# %% ../../nbs/inputs/categories.ipynb #32d072bc
 def pool_rare_levels(schema: Schema, codes: Array, targets: Targets | None = None) -> tuple[Schema, Array]:
     "`schema` and `codes`, with the levels that no feature would tell apart made into one."
-    levels, pooled = list(schema.levels), codes
+    levels = list(schema.levels)
+    pooled = codes
     for j in np.flatnonzero(schema.n_levels):
         level = _level_numbers(codes[:, j])
         counts = _distinct_rows(level, None if targets is None else targets.groups)
@@ -78,7 +81,8 @@ def pool_rare_levels(schema: Schema, codes: Array, targets: Targets | None = Non
             continue
         levels[j] = [name for name, keep in zip(levels[j], kept, strict=True) if keep] + [OTHER]
         pooled = codes.copy() if pooled is codes else pooled
-        pooled[:, j] = np.r_[np.nan, np.where(kept, kept.cumsum() - 1, kept.sum())][level]
+        new_codes = np.where(kept, kept.cumsum() - 1, kept.sum())
+        pooled[:, j] = np.r_[np.nan, new_codes][level]
     return (schema if pooled is codes else replace(schema, levels=levels)), pooled
 
 
@@ -92,7 +96,7 @@ def _distinct_rows(level: Array, groups: Array | None) -> Array:
     spreads = np.bincount(level, groups != example[level]) > 0
     return np.asarray(np.where(spreads, counts, np.minimum(counts, 1)))
 
-# %% ../../nbs/inputs/categories.ipynb #10ca7ef2
+# %% ../../nbs/inputs/categories.ipynb #af71a454
 MAX_INDICATORS = 128
 
 
@@ -110,10 +114,12 @@ def category_features(column: Array, source: int, targets: Targets | None = None
     counts = np.bincount(level)
     common = np.flatnonzero(_has_enough_rows(counts))
     common = common[np.argsort(-counts[common], kind="stable")]
-    shown, numbered = np.sort(common[:MAX_INDICATORS]), common[MAX_INDICATORS:]
+    shown = np.sort(common[:MAX_INDICATORS])
+    numbered = common[MAX_INDICATORS:]
     if len(shown) == np.count_nonzero(counts) <= 2:
         shown = shown[1:]
-    fill = shown == 0 if counts[0] else counts[shown] / len(level)
+    has_gaps = counts[0] > 0
+    fill = np.where(shown == 0, 1.0, 0.0) if has_gaps else counts[shown] / len(level)
     indicators = new_features([source] * len(shown), LEVEL, level=shown - 1, fill=fill)
 
     numbers = np.zeros(len(counts), int)

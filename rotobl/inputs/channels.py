@@ -4,8 +4,9 @@
 
 # %% auto #0
 __all__ = ['LONGEST_HEADER', 'LATEST_FIRST_COUNT', 'YEARS', 'ROUGHEST', 'LEAST_CORRELATION', 'SPREAD_OF_NEIGHBOURS',
-           'SPREAD_OF_ALL', 'FEWEST_ROWS_TO_CORRELATE', 'MOST_COLUMNS_BESIDE', 'LARGEST_STEP', 'FEWEST_NAMED_CHANNELS',
-           'FEWEST_UNNAMED_CHANNELS', 'ROWS_EXAMINED', 'wavelength', 'Channels', 'find_channels']
+           'SPREAD_OF_ALL', 'NINE_TENTHS', 'MIDDLE_NINE_TENTHS', 'FEWEST_ROWS_TO_CORRELATE', 'MOST_COLUMNS_BESIDE',
+           'LARGEST_STEP', 'FEWEST_NAMED_CHANNELS', 'FEWEST_UNNAMED_CHANNELS', 'ROWS_EXAMINED', 'wavelength',
+           'Channels', 'find_channels']
 
 # %% ../../nbs/inputs/channels.ipynb #489e5a28
 import re
@@ -83,11 +84,13 @@ def _is_count(spelling: tuple[str, str], numbers: Array) -> bool:
 def _are_years(numbers: Array) -> bool:
     return _goes_up_in_ones(numbers) and YEARS[0] <= numbers[0] and numbers[-1] <= YEARS[1]
 
-# %% ../../nbs/inputs/channels.ipynb #ea4e0f82
+# %% ../../nbs/inputs/channels.ipynb #c14fe9da
 ROUGHEST = 0.5  # The difference between neighbours, as a share of that between distant channels
 LEAST_CORRELATION = 0.3
 SPREAD_OF_NEIGHBOURS = 10  # Nine in ten pairs of neighbours have spreads within this factor of each other.
 SPREAD_OF_ALL = 1e5  # The middle nine tenths of all the spreads lie within this factor.
+NINE_TENTHS = 0.9
+MIDDLE_NINE_TENTHS = (0.05, 0.95)
 
 
 def _is_smooth(rows: Array) -> bool:
@@ -117,8 +120,8 @@ def _shares_unit(rows: Array) -> bool:
     if len(spreads) < 2:
         return True
     jumps = np.abs(np.diff(np.log(spreads)))
-    low, high = np.quantile(spreads, [0.05, 0.95])
-    return bool(np.quantile(jumps, 0.9) < np.log(SPREAD_OF_NEIGHBOURS) and high < SPREAD_OF_ALL * low)
+    low, high = np.quantile(spreads, MIDDLE_NINE_TENTHS)
+    return bool(np.quantile(jumps, NINE_TENTHS) < np.log(SPREAD_OF_NEIGHBOURS) and high < SPREAD_OF_ALL * low)
 
 # %% ../../nbs/inputs/channels.ipynb #6ad05e61
 FEWEST_ROWS_TO_CORRELATE = 8

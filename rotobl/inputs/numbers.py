@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['ISOLATION', 'FEWEST_DISTINCT', 'TOLERATED_SKEW', 'TAIL', 'FENCE', 'SCALINGS', 'DISTANT_FENCE', 'number_features']
 
-# %% ../../nbs/inputs/numbers.ipynb #428e7731
+# %% ../../nbs/inputs/numbers.ipynb #72478edb
+from typing import Any
+
 import numpy as np
 
 from ..engine.arrays import Array, blocks
@@ -13,29 +15,23 @@ from ..engine.compiling import kernel, step
 from ..engine.threads import threaded
 from .features import FLAG, LARGEST, VALUE, new_features, warp
 
-# %% ../../nbs/inputs/numbers.ipynb #15dd1d58
-_SURVEY = np.dtype(
-    (
-        np.record,
-        [
-            (name, "f8")
-            for name in (
-                "count",
-                "least",
-                "most",
-                "floor",
-                "ceiling",
-                "origin",
-                "knee",
-                "low",
-                "high",
-                "mean",
-                "deviation",
-            )
-        ]
-        + [("least_count", "f8"), ("most_count", "f8")],
-    )
-)
+# %% ../../nbs/inputs/numbers.ipynb #2dad8d4e
+_FIELDS = [
+    ("count", "f8"),  # of the cells that are filled
+    ("least", "f8"),
+    ("most", "f8"),
+    ("least_count", "f8"),  # 1 if the extreme occurs once, and 2 if more often
+    ("most_count", "f8"),
+    ("floor", "f8"),  # These six are as in a feature.
+    ("ceiling", "f8"),
+    ("origin", "f8"),
+    ("knee", "f8"),
+    ("low", "f8"),
+    ("high", "f8"),
+    ("mean", "f8"),
+    ("deviation", "f8"),
+]
+_SURVEY = np.dtype((np.record, _FIELDS))
 
 
 @step
@@ -73,7 +69,7 @@ def _recurs(isolated: Array, values: Array, counts: Array) -> Array:
     which = np.unique(values, return_inverse=True)[1]
     return np.asarray(isolated & (np.bincount(which, counts * isolated)[which] > 1))
 
-# %% ../../nbs/inputs/numbers.ipynb #cb0c5972
+# %% ../../nbs/inputs/numbers.ipynb #371deb6a
 TOLERATED_SKEW = 20.0
 TAIL = 0.05
 
@@ -84,16 +80,18 @@ def _choose_warp(distinct: Array) -> tuple[float, float]:
     if len(distinct) < FEWEST_DISTINCT:
         return 0.0, np.inf
     skipped = np.int64(TAIL * len(distinct))
-    low, high = distinct[skipped], distinct[len(distinct) - 1 - skipped]
+    low = distinct[skipped]
+    high = distinct[len(distinct) - 1 - skipped]
     median = (distinct[(len(distinct) - 1) // 2] + distinct[len(distinct) // 2]) / 2
     rises = high - median > median - low
-    short, long = (median - low, high - median) if rises else (high - median, median - low)
+    short = median - low if rises else high - median
+    long = high - median if rises else median - low
     knee = short / (long / short - TOLERATED_SKEW)
     if not 1 / LARGEST < knee < LARGEST:
         return 0.0, np.inf
     return low if rises else high, knee
 
-# %% ../../nbs/inputs/numbers.ipynb #f51c93cf
+# %% ../../nbs/inputs/numbers.ipynb #f0460bdd
 FENCE = 12.0
 
 
@@ -102,14 +100,16 @@ def _median_and_spread(distinct: Array) -> tuple[float, float]:
     "The median of sorted values, and their median distance from it."
     median = distinct[(len(distinct) - 1) // 2]
     half = len(distinct) // 2
-    first, last = 0, (len(distinct) - 1) // 2
+    first = 0
+    last = (len(distinct) - 1) // 2
     while first < last:  # Bisect for the start of the half of the values that lie nearest the median.
         middle = (first + last) // 2
         if median - distinct[middle] > distinct[middle + half + 1] - median:
             first = middle + 1
         else:
             last = middle
-    down, up = median - distinct[first], distinct[first + half] - median
+    down = median - distinct[first]
+    up = distinct[first + half] - median
     return median, down if down > up else up
 
 
@@ -126,7 +126,17 @@ def _moments(values: Array, median: float, spread: float) -> tuple[float, float]
     mean = total / count
     return median + mean * spread, np.sqrt(squares / count - mean * mean) * spread
 
-# %% ../../nbs/inputs/numbers.ipynb #9a428a1c
+# %% ../../nbs/inputs/numbers.ipynb #47737c17
+@step
+def _warp_all(values: Array, distinct: Array, survey: Any) -> None:
+    "Warp a skewed column in place. An isolated extreme becomes infinite, which puts it outside the fences."
+    for i in range(len(values)):
+        ordinary = survey["floor"] <= values[i] <= survey["ceiling"]
+        values[i] = warp(values[i], survey["origin"], survey["knee"]) if ordinary else np.inf
+    for i in range(len(distinct)):
+        distinct[i] = warp(distinct[i], survey["origin"], survey["knee"])
+
+
 @kernel
 @step
 def _survey(ordered: Array, robust: bool, scratch: Array, surveys: Array) -> None:
@@ -137,27 +147,27 @@ def _survey(ordered: Array, robust: bool, scratch: Array, surveys: Array) -> Non
         survey["count"] = n
         if k < 2:
             continue
-        values, distinct = ordered[j, :n], scratch[:k]
-        survey["least"], survey["most"] = values[0], values[-1]
+        values = ordered[j, :n]
+        distinct = scratch[:k]
+        survey["least"] = values[0]
+        survey["most"] = values[-1]
         survey["least_count"] = 2 if values[0] == values[1] else 1
         survey["most_count"] = 2 if values[-1] == values[-2] else 1
         survey["knee"] = np.inf
         if robust:
             survey["floor"], survey["ceiling"] = _ordinary_range(distinct)
             start = 1 if survey["floor"] > -np.inf else 0
-            distinct = distinct[start : k - 1 if survey["ceiling"] < np.inf else k]
+            stop = k - 1 if survey["ceiling"] < np.inf else k
+            distinct = distinct[start:stop]
             survey["origin"], survey["knee"] = _choose_warp(distinct)
         if survey["knee"] < np.inf:
-            for i in range(n):
-                ordinary = survey["floor"] <= values[i] <= survey["ceiling"]
-                values[i] = warp(values[i], survey["origin"], survey["knee"]) if ordinary else np.inf
-            for i in range(len(distinct)):
-                distinct[i] = warp(distinct[i], survey["origin"], survey["knee"])
+            _warp_all(values, distinct, survey)
         median, spread = _median_and_spread(distinct)
-        survey["low"], survey["high"] = median - FENCE * spread, median + FENCE * spread
+        survey["low"] = median - FENCE * spread
+        survey["high"] = median + FENCE * spread
         survey["mean"], survey["deviation"] = _moments(values, median, spread)
 
-
+# %% ../../nbs/inputs/numbers.ipynb #8f8f988b
 def _survey_columns(codes: Array, columns: Array, robust: bool, n_jobs: int | None) -> Array:
     "A survey of each of these columns."
 
@@ -170,21 +180,25 @@ def _survey_columns(codes: Array, columns: Array, robust: bool, n_jobs: int | No
 
     return np.concatenate([np.zeros(0, _SURVEY), *threaded(survey, blocks(len(columns), len(codes)), n_jobs)])
 
-# %% ../../nbs/inputs/numbers.ipynb #f11848ee
+# %% ../../nbs/inputs/numbers.ipynb #b8f18a21
 SCALINGS = {"robust", "range", "none"}
 DISTANT_FENCE = 100.0  # in ranges
 
 
 def _values(surveys: Array, columns: Array, scaling: str) -> Array:
     "A VALUE feature for each of these columns."
-    mean, least, most = surveys["mean"], surveys["least"], surveys["most"]
+    mean = surveys["mean"]
     if scaling == "robust":
         scale = np.maximum(surveys["deviation"], 1 / LARGEST)
         centre = np.where(abs(mean) / 2 > scale, mean, 0)  # A column near zero keeps the digits of its smallest values.
-        low, high = surveys["low"], surveys["high"]
+        low = surveys["low"]
+        high = surveys["high"]
     else:
-        centre, scale = (least, most - least) if scaling == "range" else (mean, (most - least).max(initial=0))
-        low, high = least - DISTANT_FENCE * scale, most + DISTANT_FENCE * scale
+        ranges = surveys["most"] - surveys["least"]
+        centre = surveys["least"] if scaling == "range" else mean
+        scale = ranges if scaling == "range" else ranges.max(initial=0)
+        low = surveys["least"] - DISTANT_FENCE * scale
+        high = surveys["most"] + DISTANT_FENCE * scale
     with np.errstate(over="ignore"):
         fill, low, high = np.clip((np.array([mean, low, high]) - centre) / scale, -LARGEST, LARGEST)
     bend = {"origin": surveys["origin"], "knee": surveys["knee"], "low": low, "high": high}
@@ -196,8 +210,10 @@ def number_features(codes: Array, columns: Array, scaling: str, n_jobs: int | No
     surveys = _survey_columns(codes, columns, scaling == "robust", n_jobs)
     gaps = new_features(columns[(surveys["count"] > 0) & (surveys["count"] < len(codes))], FLAG)
     varies = surveys["most"] - surveys["least"] > 1 / LARGEST
-    surveys, columns = surveys[varies], columns[varies]
-    features = [values := _values(surveys, columns, scaling), gaps]
+    surveys = surveys[varies]
+    columns = columns[varies]
+    values = _values(surveys, columns, scaling)
+    features = [values, gaps]
     if scaling == "robust":
         for limit, extreme, fence in (("floor", "least", "low"), ("ceiling", "most", "high")):
             marked = _recurs(np.isfinite(surveys[limit]), surveys[extreme], surveys[f"{extreme}_count"])

@@ -23,7 +23,7 @@ from .groups import fit_with_groups, grouped_folds
 from .replicates import find_replicates
 from .schema import Schema, as_table
 
-# %% ../../nbs/inputs/samples.ipynb #5bb624bf
+# %% ../../nbs/inputs/samples.ipynb #5c702d63
 def undeclared_samples(codes: Array, channels: Array, y: Array | None) -> Array | None:
     "The replicates in a table as it stands or, failing that, among its standardised spectra."
     found = find_replicates(codes, y)
@@ -62,7 +62,7 @@ def held_out(strata: Array, groups: Any, folds: int, random_state: Any) -> list[
         raise ValueError(f"folds must be a whole number from 2 up, not {folds!r}.")
     if len(strata) < 2:
         raise ValueError(f"With {len(strata)} sample(s), none can be held out.")
-    rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+    rng = np.random.default_rng(check_random_state(random_state).randint(np.iinfo(np.int32).max))
     return grouped_folds(strata, np.arange(len(strata)) if groups is None else np.asarray(groups), folds, rng)
 
 # %% ../../nbs/inputs/samples.ipynb #8bbfb03c

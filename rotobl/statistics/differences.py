@@ -38,14 +38,15 @@ def check_level(value: float, name: str = "alpha") -> None:
     if not 0 < value < 1:
         raise ValueError(f"{name} must lie between 0 and 1, not {value!r}.")
 
-# %% ../../nbs/statistics/differences.ipynb #b2353269
+# %% ../../nbs/statistics/differences.ipynb #93264402
 ROUND_OFF = 1e-12
 
 
 def settle(values: Array, sizes: Array) -> Array:
     "`values`, with those that differ only by the round-off of numbers of these `sizes` made equal."
     order = np.argsort(values)
-    ordered, slack = values[order], ROUND_OFF * np.abs(sizes[order])
+    ordered = values[order]
+    slack = ROUND_OFF * np.abs(sizes[order])
     starts = np.r_[True, np.diff(ordered) > np.maximum(slack[1:], slack[:-1])]
     settled = np.empty_like(ordered)
     settled[order] = ordered[starts][np.cumsum(starts) - 1]
@@ -75,7 +76,7 @@ class Difference:
         margin = float(stats.t.isf((1 - confidence_level) / 2, self.df)) * self.standard_error
         return self.mean - margin, self.mean + margin
 
-# %% ../../nbs/statistics/differences.ipynb #0754be04
+# %% ../../nbs/statistics/differences.ipynb #f79f4f6e
 def corrected_t_test(
     a: ArrayLike,  # One method's score on each fold of every repeat
     b: ArrayLike,  # Another's, on the same folds in the same order
@@ -96,9 +97,12 @@ def corrected_t_test(
         mean = 0.0
     df = len(gaps) - 1
     if np.ptp(gaps) == 0:  # The same difference on every fold.
-        return Difference(mean, 0.0, df, float(np.copysign(np.inf, mean)) if mean else 0.0, float(mean == 0))
+        if mean == 0:
+            return Difference(mean, 0.0, df, statistic=0.0, pvalue=1.0)
+        return Difference(mean, 0.0, df, statistic=float(np.copysign(np.inf, mean)), pvalue=0.0)
     error = float(np.sqrt((1 / len(gaps) + test_train_ratio) * gaps.var(ddof=1)))
-    return Difference(mean, error, df, mean / error, float(2 * stats.t.sf(abs(mean / error), df)))
+    t = mean / error
+    return Difference(mean, error, df, t, pvalue=float(2 * stats.t.sf(abs(t), df)))
 
 # %% ../../nbs/statistics/differences.ipynb #5dfd9cb8
 def holm(pvalues: ArrayLike) -> Array:

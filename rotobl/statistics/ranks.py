@@ -63,7 +63,7 @@ class Friedman:
         finding = "The methods differ" if self.pvalue <= self.alpha else "No difference between the methods was shown"
         return f"{finding} (Friedman p = {self.pvalue:.2g}, Iman–Davenport p = {self.f_pvalue:.2g})."
 
-# %% ../../nbs/statistics/ranks.ipynb #4b1f1536
+# %% ../../nbs/statistics/ranks.ipynb #bebf84eb
 def friedman(
     table: pd.DataFrame | ArrayLike,  # Scores: data sets × methods
     *,
@@ -77,7 +77,8 @@ def friedman(
     agreement = float(ranks.mean(axis=0).var() / ranks.var()) if ranks.var() else 0.0
     chi2 = n * (k - 1) * agreement
     f = (n - 1) * agreement / (1 - agreement) if agreement < 1 else np.inf
-    f_pvalue = max(float(stats.f.sf(f, k - 1, (k - 1) * (n - 1))), chance_of_agreement(n, k)) if n > 1 else 1.0
+    f_pvalue = float(stats.f.sf(f, k - 1, (k - 1) * (n - 1))) if n > 1 else 1.0
+    f_pvalue = max(f_pvalue, chance_of_agreement(n, k))
     needed = next(d for d in count(2) if max(chance_of_agreement(d, k), stats.chi2.sf(d * (k - 1), k - 1)) <= alpha)
     means = average_ranks(table, higher_is_better=higher_is_better)
     return Friedman(chi2, float(stats.chi2.sf(chi2, k - 1)), f, f_pvalue, means, n, needed, alpha)
