@@ -1181,6 +1181,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'rotobl/inputs/categories.py'),
                                           'rotobl.inputs.categories._level_numbers': ( 'inputs/categories.html#_level_numbers',
                                                                                        'rotobl/inputs/categories.py'),
+                                          'rotobl.inputs.categories._without_levels': ( 'inputs/categories.html#_without_levels',
+                                                                                        'rotobl/inputs/categories.py'),
                                           'rotobl.inputs.categories.category_features': ( 'inputs/categories.html#category_features',
                                                                                           'rotobl/inputs/categories.py'),
                                           'rotobl.inputs.categories.pool_rare_levels': ( 'inputs/categories.html#pool_rare_levels',

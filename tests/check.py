@@ -1,4 +1,4 @@
-"""Run every check: lint, types, that the exports match the notebooks, the tests and the notebooks themselves."""
+"""Run every check: lint, types, the exports, the tests with their coverage, and the notebooks themselves."""
 
 import os
 import subprocess
@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 QUICK = ["ruff check .", "ruff format --check .", "mypy"]
-SLOW = ["nbdev-test --n-workers 1 --cell-timeout 600", "pytest -q"]
+SLOW = ["nbdev-test --n-workers 1 --cell-timeout 600", "pytest -q --cov"]
 
 
 def passes(command):

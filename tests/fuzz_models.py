@@ -1,4 +1,4 @@
-"""Spoil the stored models: `python fuzz_models.py ROUNDS SCRATCH_FILE`.
+"""Spoil the stored models, and new ones: `python fuzz_models.py ROUNDS SCRATCH_FILE`.
 
 `load` must raise ValueError, or give a model that predicts without a crash. Set NUMBA_BOUNDSCHECK=1 and an empty
 NUMBA_CACHE_DIR to catch stray reads as well.
@@ -15,9 +15,9 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from kept_models import CASES, STORED, answers
+from kept_models import CASES, answers, fitted, stored_models
 
-from rotobl import load
+from rotobl import load, save
 from rotobl.storage.archive import read_archive, write_archive
 
 ODD = [None, True, -1, 0, 1, 2, 10**30, 0.5, "", "category", "Pipeline", "Novelty", [], [[]], {}, {"pairs": 1}]
@@ -65,13 +65,17 @@ def spoil(source, path, rng):
 
 def main(rounds, path):
     warnings.simplefilter("ignore")
-    sources = {name: STORED / f"{name}-1.rotobl" for name in CASES}
-    for name, source in sources.items():  # Compile before the caps.
-        answers(load(source), CASES[name][1])
+    sources = [(name, source) for name, _, source in stored_models()]
+    for name in CASES:
+        sources.append((name, path.with_name(f"{path.name}-{name}")))
+        save(fitted(name), sources[-1][1])
+    for name, source in sources:  # Compile before the caps.
+        with contextlib.suppress(ValueError):  # An old regressor has no quantiles.
+            answers(load(source), CASES[name][1])
     in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**29,) * 2)
     opened = 0
-    for name, source in sources.items():
+    for name, source in sources:
         for seed in range(rounds):
             signal.alarm(30)
             spoil(source, path, random.Random(f"{name} {seed}"))

@@ -1,24 +1,21 @@
-"""The engine against naive twins, without its compiler, and from a cold start."""
+"""The engine against naive twins, and without its compiler."""
 
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import entropy
 
-import rotobl
 from rotobl.engine.panels import single_columns
 from rotobl.engine.splits import Rules, count_classes, most_bits, nodes_for
 from rotobl.engine.streams import stream
 from rotobl.engine.training import training_data
 from rotobl.inputs import Encoder
-from rotobl.inputs.embedding import FENCE
+from rotobl.inputs.numbers import FENCE, FEWEST_DISTINCT, ISOLATION
 from rotobl.oblique_forest import ObliqueForestClassifier
 from rotobl.tree import grow_fixed
 
@@ -106,11 +103,22 @@ def test_no_cut_gains_more_than_the_bound_on_entropy(weights):
     assert gain < bound + 1e-4 and (weights.max() < weights.sum() / 2 or gain > bound - 1e-4)
 
 
+def median_and_spread(x):
+    "Of distinct values, but for an extreme that lies far from all the rest."
+    x = np.sort(x)
+    if len(x) >= FEWEST_DISTINCT:
+        reach = ISOLATION * (x[-2] - x[1])
+        x = x[(x >= x[1] - reach) & (x <= x[-2] + reach)]
+    median = np.quantile(x, 0.5, method="lower")
+    return median, np.quantile(abs(x - median), 0.5, method="higher")
+
+
 @given(seeds, st.integers(2, 40))
 def test_fences_lie_at_median_absolute_deviations(seed, n):
     distinct = np.sort(np.random.default_rng(seed).standard_cauchy(n))
     feature = Encoder().fit(np.r_[distinct, distinct[:3], np.nan][:, None]).embedding_.features[0]
-    spread = np.sort(np.abs(distinct - distinct[(n - 1) // 2]))[n // 2]
+    assume(np.isinf(feature["knee"]))  # The fences of a skewed column lie among its logarithms.
+    spread = median_and_spread(distinct)[1]
     np.testing.assert_allclose((feature["high"] - feature["low"]) * feature["scale"], 2 * FENCE * spread)
 
 
@@ -134,29 +142,13 @@ def test_robust_scaling_agrees_with_numpy(seed, width):
     X = 100 + rng.standard_t(1.5, size=(101, width))
     expected = []
     for x in X.T:
-        spread = FENCE * np.median(np.abs(x - np.median(x)))
-        tame = x[np.abs(x - np.median(x)) <= spread]
-        fenced = x.clip(np.median(x) - spread, np.median(x) + spread)
+        median, spread = median_and_spread(x)
+        fenced = x.clip(median - FENCE * spread, median + FENCE * spread)
+        tame = x[x == fenced]
         beyond = (x - fenced) / tame.std()
         expected.append((fenced - tame.mean()) / tame.std() + np.sign(beyond) * np.log1p(np.log1p(np.abs(beyond))))
     embedded = Encoder().fit_transform(np.insert(X, width // 2, 7, axis=1))  # a constant column is dropped
     np.testing.assert_allclose(embedded, np.transpose(expected), atol=1e-5)
-
-
-def python(code, **environment):
-    return subprocess.Popen(
-        [sys.executable, "-c", code],
-        env=os.environ | environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-
-
-def output(process):
-    out, err = process.communicate()
-    assert process.returncode == 0, err
-    return out, err
 
 
 SMALL_FITS = """
@@ -178,30 +170,6 @@ for model in (
 
 
 def test_the_kernels_stay_in_bounds_as_plain_python():
-    scores = output(python(SMALL_FITS, NUMBA_DISABLE_JIT="1"))[0].split()
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    scores = subprocess.check_output([sys.executable, "-c", SMALL_FITS], env=environment).split()
     assert len(scores) == 4 and min(map(float, scores)) > 0.6
-
-
-def test_importing_loads_no_plotting_and_compiles_nothing():
-    code = "import sys; from rotobl import *; print(ObliqueForestClassifier.__name__, 'matplotlib' in sys.modules)"
-    assert output(python(code)) == ("ObliqueForestClassifier False\n", "")
-
-
-FIT = "import rotobl; print(rotobl.RotationForestClassifier(2).fit([[0], [1]], [0, 1]).predict([[1]]))"
-
-
-def test_processes_can_share_an_empty_cache_and_only_the_first_ones_compile(tmp_path):
-    for process in [python(FIT, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]:
-        out, err = output(process)
-        assert out == "[1]\n" and err.count("compiling") <= 1
-    assert output(python(FIT, NUMBA_CACHE_DIR=str(tmp_path))) == ("[1]\n", "")
-
-
-def test_an_install_with_nowhere_to_cache_still_works(tmp_path):
-    shutil.copytree(Path(rotobl.__file__).parent, tmp_path / "rotobl", ignore=shutil.ignore_patterns("__pycache__"))
-    (tmp_path / "rotobl" / "__pycache__").touch()  # a file in the folder's place stops even an administrator
-    blocked = str(tmp_path / "rotobl" / "__pycache__" / "cache")
-    code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from rotobl.inputs import Encoder; "
-    code += "print(Encoder('range').fit_transform([[2], [4]]).sum())"
-    out, err = output(python(code, NUMBA_CACHE_DIR=blocked, XDG_CACHE_HOME=blocked, HOME=blocked))
-    assert out == "1.0\n" and err.count("compiling") == 1

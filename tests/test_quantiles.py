@@ -100,7 +100,9 @@ def test_other_learners_get_quantiles_too():
 @pytest.mark.parametrize("groups", [None, 0])
 def test_a_tiny_table_with_a_constant_target(n, groups):
     X = fan(n)[0]
-    model = ObliqueForestRegressor(5, random_state=0).fit(X, np.full(n, 3.0), groups=groups if groups is None else np.zeros(n))
+    model = ObliqueForestRegressor(5, random_state=0).fit(
+        X, np.full(n, 3.0), groups=groups if groups is None else np.zeros(n)
+    )
     np.testing.assert_allclose(model.predict_quantiles(X), 3)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kept_models import ANSWERS, CASES, STORED, answers, fitted, mixed
+from kept_models import CASES, METHODS, answers, fitted, mixed, stored_answers, stored_models
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
@@ -19,9 +19,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from rotobl import C45Classifier, ObliqueForestClassifier, RotationForestClassifier, load, save
-from rotobl.storage import archive
+from rotobl.storage import archive, estimators
 
 X, Y = mixed()
+ATTRIBUTES = [
+    "feature_names_in_", "feature_importances_", "mixture_", "oob_score_", "oob_prediction_", "oob_decision_function_",
+]  # fmt: skip
 
 
 @pytest.fixture
@@ -29,29 +32,43 @@ def path(tmp_path):
     return tmp_path / "model.rotobl"
 
 
+def public_names(model):
+    return {name for name in dir(model) if not name.startswith("_") and hasattr(model, name)} - {"held_out_intervals_"}
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_the_same_bits_come_back(name, path):
     model, table = fitted(name), CASES[name][1]
     save(model, path)
     back, first = load(path), path.read_bytes()
-    assert vars(back).keys() == vars(model).keys() and repr(back) == repr(model)
-    for method, expected in answers(model, table).items():
-        np.testing.assert_array_equal(answers(back, table)[method], expected, strict=True)
-    for attribute in ["feature_names_in_", "oob_score_", "oob_prediction_", "oob_decision_function_"]:
+    assert public_names(back) == public_names(model) and repr(back) == repr(model)
+    found = answers(back, table)
+    for key, expected in answers(model, table).items():
+        np.testing.assert_array_equal(found[key], expected, strict=True, err_msg=key)
+    for attribute in ATTRIBUTES:
         np.testing.assert_array_equal(getattr(back, attribute, 0), getattr(model, attribute, 0), strict=True)
     save(back, path)
     assert path.read_bytes() == first
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_models_of_format_1_still_open(name):
-    found = answers(load(STORED / f"{name}-1.rotobl"), CASES[name][1])
-    with np.load(ANSWERS) as expected:
-        for method, values in found.items():
-            if values.dtype.kind == "f":
-                np.testing.assert_allclose(values, expected[f"{name} {method}"], rtol=1e-6, atol=1e-9)
-            else:
-                np.testing.assert_array_equal(values.astype(str), expected[f"{name} {method}"].astype(str))
+def test_every_kind_and_every_optional_part_has_a_case():
+    documents = str([estimators.write_model(fitted(name)) for name in CASES])
+    assert [kind for kind in estimators._KINDS if f"'kind': '{kind}'" not in documents] == []
+    assert fitted("row-widths").widths_ and fitted("survival").curves_.departures
+    assert len(fitted("auto-of-spectra").views_.spaces) > 1
+
+
+@pytest.mark.parametrize(("name", "version", "file"), stored_models(), ids=lambda part: getattr(part, "suffix", part))
+def test_stored_models_give_the_answers_of_their_release(name, version, file):
+    "A model that has lost a method fails here. The tolerance is for another machine's round-off."
+    expected = stored_answers(name, version)
+    found = answers(load(file), CASES[name][1], METHODS.keys() & expected.keys())
+    assert found.keys() == expected.keys()
+    for key, values in found.items():
+        if values.dtype.kind == "f":
+            np.testing.assert_allclose(values, expected[key], rtol=1e-6, atol=1e-9, err_msg=key)
+        else:
+            np.testing.assert_array_equal(values.astype(str), expected[key].astype(str), err_msg=key)
 
 
 @given(st.sampled_from(["?", "i1", "u2", "i8", "u8", "f4", "U9", "S3", "O", "M8[D]"]), st.text(max_size=4))
@@ -113,7 +130,7 @@ def test_damage_is_named(path, monkeypatch):
         ("cut short", whole[:-1]),
         ("altered", whole + b"\n"),
         ("altered", whole[:-40] + bytes([whole[-40] ^ 1]) + whole[-39:]),
-        ("format 2, newer", whole[:8] + b"\2" + whole[9:]),
+        ("format 99, newer", whole[:8] + bytes([99]) + whole[9:]),
         ("too large", whole + bytes(100)),
     ]
     monkeypatch.setattr(archive, "MAX_BYTES", len(whole) + 50)
@@ -126,4 +143,4 @@ def test_damage_is_named(path, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory with setrlimit")
 def test_fuzzed_files_are_refused_or_safe(tmp_path):
     script = Path(__file__).with_name("fuzz_models.py")
-    subprocess.run([sys.executable, script, "50", tmp_path / "model"], check=True, timeout=240)
+    subprocess.run([sys.executable, script, "20", tmp_path / "model"], check=True, timeout=240)

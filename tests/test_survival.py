@@ -58,7 +58,9 @@ def test_kaplan_meier_is_scipys_and_weights_are_repeats(rows):
     event, time, _, weights = map(np.array, zip(*rows, strict=True))
     repeated = stats.CensoredData.right_censored(time.repeat(weights), ~event.repeat(weights))
     grid = np.arange(0, 7, 0.5)
-    np.testing.assert_allclose(kaplan_meier(outcomes(event, time), weights)(grid), stats.ecdf(repeated).sf.evaluate(grid))
+    np.testing.assert_allclose(
+        kaplan_meier(outcomes(event, time), weights)(grid), stats.ecdf(repeated).sf.evaluate(grid)
+    )
 
 
 def test_the_metrics_are_scikit_survivals():

@@ -38,20 +38,21 @@ AS_GIVEN = Recipe()
 FILTERS = [(0, 0), (1, 7), (1, 21), (1, 61), (2, 11), (2, 31)]
 RECIPES = [Recipe(standardises, *settings) for standardises in (False, True) for settings in FILTERS]
 
-# %% ../../nbs/auto/recipes.ipynb #f76510c4
+# %% ../../nbs/auto/recipes.ipynb #997cdc88
 @dataclass(frozen=True)
 class Spectrum:
     "Where a table holds its spectrum."
 
     channels: Array  # their columns, by rising wavelength
     cuts: Array  # No filter runs across these positions among them.
-    typical: Array  # a value for each channel, for a gap that nothing else can fill
+    typical: Array  # the mean of each channel, for a gap that nothing else can fill
 
     @classmethod
     def learn(cls, codes: Array, channels: Channels) -> Spectrum:
         "From training rows whose gaps have been repaired."
         spectra = codes[:, channels.positions]
-        typical = np.nan_to_num(np.fmax.reduce(spectra))
+        known = np.isfinite(spectra)
+        typical = np.sum(spectra / np.maximum(known.sum(axis=0), 1), axis=0, where=known)
         cuts = find_joins(np.where(np.isnan(spectra), typical, spectra))
         if channels.wavelengths is not None:
             cuts = np.union1d(cuts, find_gaps(channels.wavelengths))

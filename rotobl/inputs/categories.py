@@ -68,6 +68,12 @@ def _level_means(level: Array, targets: Targets) -> list[tuple[Array, Array]]:
             kept.append(((total / count).ravel() / unseen.std(), unseen / unseen.std()))
     return kept
 
+# %% ../../nbs/inputs/categories.ipynb #8940d973
+def _without_levels(means: list[tuple[Array, Array]], level: Array, shown: Array) -> list[tuple[Array, Array]]:
+    "`means` with zero for the levels that are `shown`, or none at all if every row has such a level."
+    is_other = ~np.isin(np.arange(level.max() + 1), shown)
+    return [(table * is_other, unseen * is_other[level]) for table, unseen in means if is_other[level].any()]
+
 # %% ../../nbs/inputs/categories.ipynb #32d072bc
 def pool_rare_levels(schema: Schema, codes: Array, targets: Targets | None = None) -> tuple[Schema, Array]:
     "`schema` and `codes`, with the levels that no feature would tell apart made into one."
@@ -96,7 +102,7 @@ def _distinct_rows(level: Array, groups: Array | None) -> Array:
     spreads = np.bincount(level, groups != example[level]) > 0
     return np.asarray(np.where(spreads, counts, np.minimum(counts, 1)))
 
-# %% ../../nbs/inputs/categories.ipynb #af71a454
+# %% ../../nbs/inputs/categories.ipynb #6ba80598
 MAX_INDICATORS = 128
 
 
@@ -108,7 +114,9 @@ class Categorical(NamedTuple):
     unseen: list[Array]  # for the last few of those, the means, each training row's value without its own target
 
 
-def category_features(column: Array, source: int, targets: Targets | None = None) -> Categorical:
+def category_features(
+    column: Array, source: int, targets: Targets | None = None, has_line: bool = False
+) -> Categorical:
     "The features for a column of category codes. A LOOKUP's `level` is left for the caller to set."
     level = _level_numbers(column)
     counts = np.bincount(level)
@@ -126,6 +134,8 @@ def category_features(column: Array, source: int, targets: Targets | None = None
     numbers[numbered] = np.arange(1, len(numbered) + 1)
     digits = [(numbers >> place & 1).astype(float) for place in range(len(numbered).bit_length())]
     means = [] if targets is None else _level_means(level, targets)
+    if has_line:
+        means = _without_levels(means, level, shown)
     tables = digits + [table for table, _ in means]
     lookups = new_features([source] * len(tables), LOOKUP, fill=[table[0] for table in tables])
     return Categorical(np.concatenate([indicators, lookups], dtype=FEATURE), tables, [unseen for _, unseen in means])

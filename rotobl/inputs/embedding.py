@@ -129,7 +129,7 @@ def _name(feature: np.record, schema: Schema) -> str:
         return f"log(1 + |{column} - {feature.origin:.5g}| / {feature.knee:.5g})".replace("- -", "+ ")
     return column
 
-# %% ../../nbs/inputs/embedding.ipynb #d8a7bbe6
+# %% ../../nbs/inputs/embedding.ipynb #20342bda
 class Learned(NamedTuple):
     "An embedding, and the training rows in it."
 
@@ -139,14 +139,14 @@ class Learned(NamedTuple):
 
 
 def _list_features(
-    codes: Array, schema: Schema, scaling: str, targets: Targets | None, n_jobs: int | None
+    codes: Array, schema: Schema, scaling: str, targets: Targets | None, has_line: bool, n_jobs: int | None
 ) -> tuple[Embedding, dict[int, Array]]:
     "An embedding without repairs or copies, and the left-out values of its mean targets, by column."
     parts = [number_features(codes, np.flatnonzero(schema.n_levels == 0), scaling, n_jobs)]
     tables = [np.zeros(0)]
     unseen: dict[int, Array] = {}
     for j in np.flatnonzero(schema.n_levels).tolist():
-        column = category_features(codes[:, j], j, targets)
+        column = category_features(codes[:, j], j, targets, has_line)
         starts = np.cumsum([sum(map(len, tables)), *map(len, column.tables)])[:-1]
         column.features["level"][column.features["kind"] == LOOKUP] = starts + 1  # A table's first entry is for a gap.
         parts.append(column.features)
@@ -177,17 +177,17 @@ def _straight_copies(Z: Array, features: Array, model: Repair) -> Array:
     copies["scale"] *= np.maximum(_straight(Z, features, copies).std(axis=0), LEAST_DEVIATION)
     return copies
 
-# %% ../../nbs/inputs/embedding.ipynb #17ce5c14
+# %% ../../nbs/inputs/embedding.ipynb #702828f3
 def learn_embedding(
     codes: Array,  # the training table, as its schema reads it
     schema: Schema,
     scaling: str = "robust",
     targets: Targets | None = None,  # for the columns of many levels
-    straight: bool = False,  # whether bent numbers get straight copies
+    has_line: bool = False,  # whether a linear model will read it, so that bent numbers need straight copies
     n_jobs: int | None = 1,
 ) -> Learned:
     "The embedding of a training table."
-    embedding, unseen = _list_features(codes, schema, scaling, targets, n_jobs)
+    embedding, unseen = _list_features(codes, schema, scaling, targets, has_line, n_jobs)
     features = embedding.features
     check_size(len(codes), len(features), "With a column for each category, X")
     Z = np.empty((len(codes), len(features)), np.float32)
@@ -195,7 +195,7 @@ def learn_embedding(
     fills = features["fill"][features["kind"] == VALUE]
     if scaling == "robust" and len(fills):
         model = learn_repair(Z, fills)
-        if straight and len(copies := _straight_copies(Z, features, model)):
+        if has_line and len(copies := _straight_copies(Z, features, model)):
             Z = np.hstack([Z, _straight(Z, features, copies)], dtype=np.float32)
             features = np.concatenate([features, copies], dtype=FEATURE)
         embedding = replace(embedding, features=features, repair=model)

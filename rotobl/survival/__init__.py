@@ -6,7 +6,8 @@
 __all__ = ['MOST_SLOPE', 'tree_factor', 'ObliqueSurvivalForest', 'CoxModel', 'concordance', 'integrated_brier_score',
            'kaplan_meier', 'outcomes']
 
-# %% ../../nbs/survival/index.ipynb #d385d8eb
+# %% ../../nbs/survival/index.ipynb #ac6214db
+# ruff: noqa: F401, RUF100
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -17,10 +18,10 @@ from ..engine.arrays import Array
 from ..forest.fitting import Job
 from ..inputs.estimator import Training
 from ..oblique_forest import ObliqueForest, ObliqueForestRegressor, ObliqueSettings
-from .cox import CoxModel  # noqa: F401
+from .cox import CoxModel
 from .curves import Curves, learn_curves
-from .metrics import concordance, integrated_brier_score  # noqa: F401
-from .times import as_outcomes, checked_times, gehan_scores, kaplan_meier, outcomes, require_events  # noqa: F401
+from .metrics import concordance, integrated_brier_score
+from .times import as_outcomes, checked_times, gehan_scores, kaplan_meier, outcomes, require_events
 from ..tree import Trees
 
 _all_ = ["CoxModel", "concordance", "integrated_brier_score", "kaplan_meier", "outcomes"]

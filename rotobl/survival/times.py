@@ -19,7 +19,7 @@ from ..inputs.estimator import checked_weights
 from ..inputs.groups import parts
 from ..plotting import axes
 
-# %% ../../nbs/survival/times.ipynb #3ef152d1
+# %% ../../nbs/survival/times.ipynb #8c79bb00
 YES, NO = {"1", "1.0", "true", "yes", "y", "t"}, {"0", "0.0", "false", "no", "n", "f"}
 
 
@@ -31,7 +31,7 @@ def _events(values: Any, name: str) -> Array:
             f"The event column {name!r} must say yes or no in every row (True or False, 1 or 0), but holds "
             f"{', '.join(odd[:3])}. The event comes first and the time second."
         )
-    return np.array([word in YES for word in words], bool).take(positions)
+    return np.asarray(np.take([word in YES for word in words], positions), bool)
 
 
 def checked_times(values: Any, what: str) -> Array:
