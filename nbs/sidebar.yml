@@ -219,6 +219,7 @@ website:
           - engine/threads.ipynb
           - engine/lanes.ipynb
           - engine/algebra.ipynb
+          - engine/scratch.ipynb
           - engine/training.ipynb
           - engine/panels.ipynb
           - engine/splits.ipynb

@@ -7,7 +7,7 @@ __all__ = ['GOLDEN_RATIO', 'HALF_NARROW', 'NARROW_SHARE', 'NARROW_SIZE', 'TREE_C
            'MOST_FOR_CLASSES', 'MOST_FOR_NUMBERS', 'MAX_FEATURES', 'ObliqueSettings', 'ObliqueForest',
            'ObliqueForestClassifier', 'ObliqueForestRegressor']
 
-# %% ../nbs/oblique_forest.ipynb #8b48f323
+# %% ../nbs/oblique_forest.ipynb #fff10cd5
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
@@ -16,6 +16,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .engine.growing import hurried
 from .engine.panels import single_columns
 from .engine.streams import stream
 from .forest import ForestClassifier, ForestRegressor
@@ -26,7 +27,7 @@ from .node_models.candidates import SETTINGS, Recipe, grow_oblique
 from .projections import RotationSettings, draw_rotation
 from .tree import Trees
 
-# %% ../nbs/oblique_forest.ipynb #44f5968f
+# %% ../nbs/oblique_forest.ipynb #9605cb16
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 HALF_NARROW = 70
 NARROW_SHARE = 0.7
@@ -73,6 +74,8 @@ class ObliqueSettings:
             fixed = single_columns(np.r_[columns, data.X.shape[1] - job.n_shared : data.X.shape[1]])
         elif adapts and 1 - place < ridge_share * NARROW_SHARE * narrowness:
             recipe = recipe._replace(size=min(NARROW_SIZE, recipe.size), n_shared=0)
+        if not recipe.tune:
+            rules = hurried(rules)
         if recipe.tune and fixed is None:  # The rows out of the bag follow the others down the tree.
             followers = np.flatnonzero(job.counts == 0).astype(np.uint32)
             rules = rules._replace(thin=False)

@@ -7,7 +7,7 @@ __all__ = ['PROJECTIONS', 'ROTATION_CONSTRAINTS', 'GROUP_SIZE', 'SIZE_PER_CORREL
            'MAX_BLOCK_CELLS', 'JACOBI_LIMIT', 'RotationSettings', 'ColumnSources', 'column_sources', 'Rotation',
            'draw_rotation', 'Rotator']
 
-# %% ../nbs/projections.ipynb #5e04aeba
+# %% ../nbs/projections.ipynb #af6da553
 from dataclasses import dataclass
 from math import comb
 from numbers import Integral, Real
@@ -24,6 +24,7 @@ from .engine.arrays import Array
 from .engine.compiling import kernel, step
 from .engine.lanes import LANES, first, full, largest, put, row, sqrt, where
 from .engine.panels import Panels, flat_scores
+from .engine.scratch import reused
 from .engine.streams import below, draw_seeds, stream, uniform
 from .engine.threads import repeatable_algebra
 from .engine.training import Data, training_data
@@ -312,7 +313,7 @@ class Rotation:
         )
         return sparse.csr_array((blocks.data, (self.columns[blocks.row], blocks.col)))
 
-# %% ../nbs/projections.ipynb #f00545a7
+# %% ../nbs/projections.ipynb #117bca73
 MAX_BLOCK_CELLS = 2**25
 JACOBI_LIMIT = 24  # for larger groups LAPACK is quicker
 
@@ -330,7 +331,15 @@ def draw_rotation(data: Data, sources: ColumnSources, settings: RotationSettings
     if shape[1] == 1:  # a single column has nowhere to turn
         blocks[:] = 1
     elif settings.projection == "pca":
-        _scatters(data, columns, bounds, sampler, new_workspace(len(sampler.rows), shape[1]), state, blocks)
+        _scatters(
+            data,
+            columns,
+            bounds,
+            sampler,
+            reused(data.X, new_workspace, 1 << len(sampler.rows).bit_length(), shape[1]),
+            state,
+            blocks,
+        )
         if shape[1] <= JACOBI_LIMIT:
             _jacobi(blocks, np.empty((2 * shape[1] ** 2, LANES)))
         else:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RotationForestClassifier', 'RotationForestRegressor']
 
-# %% ../nbs/rotation_forest.ipynb #216355e0
+# %% ../nbs/rotation_forest.ipynb #7509c34c
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .engine.arrays import Array
+from .engine.growing import hurried
 from .engine.streams import stream
 from .forest import ForestClassifier, ForestRegressor
 from .forest.fitting import Forest, Grow, Job
@@ -22,7 +23,7 @@ from .inputs.parameters import HasMethods
 from .projections import ROTATION_CONSTRAINTS, RotationSettings, draw_rotation
 from .tree import Trees, grow_fixed
 
-# %% ../nbs/rotation_forest.ipynb #bfa6b3a9
+# %% ../nbs/rotation_forest.ipynb #12a29e97
 class _RotationForest(Forest):
     def _grower(self, job: Job) -> Grow:
         if self.estimator is not None and is_classifier(self.estimator) != is_classifier(self):
@@ -40,7 +41,7 @@ class _RotationForest(Forest):
         if self.keep_rotations:
             self.rotations_[seed] = rotation
         if template is None:
-            return grow_fixed(rotation.panels(), job.data, job.n_outputs, job.rules, state)
+            return grow_fixed(rotation.panels(), job.data, job.n_outputs, hurried(job.rules), state)
         learner = template.fit(rotation, job.data.X, job.training.y, job.counts, job.training.weights, seed)
         return Committee([learner], job.n_outputs, getattr(self, "voting", None) == "hard")
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import entropy
 
 from rotobl.engine.panels import single_columns
-from rotobl.engine.splits import Rules, count_classes, most_bits, nodes_for
+from rotobl.engine.splits import Rules, count_classes, most_bits, new_nodes
 from rotobl.engine.streams import stream
 from rotobl.engine.training import training_data
 from rotobl.inputs import Encoder
@@ -95,7 +95,7 @@ def test_a_faint_signal_among_many_columns_is_not_lost_to_sampling():
 def test_no_cut_gains_more_than_the_bound_on_entropy(weights):
     y = np.arange(len(weights))
     data = training_data(np.zeros((len(y), 1)), y, np.array(weights))
-    node, weights = nodes_for(data, len(y))[0], data.weights.astype(float)
+    node, weights = new_nodes(len(y), 0, len(y))[0], data.weights.astype(float)
     count_classes(data, data.order, node)
     sides = [(mask >> y) % 2 == 1 for mask in range(1, 2 ** len(y) - 1)]
     left = min(sum(impurity(y[s], weights[s], "entropy") for s in (side, ~side)) for side in sides)

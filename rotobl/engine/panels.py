@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CACHED_ROWS', 'SPARE_ROWS', 'Panels', 'single_columns', 'score_panels', 'flat_scores']
 
-# %% ../../nbs/engine/panels.ipynb #97d6555f
+# %% ../../nbs/engine/panels.ipynb #be4d64d5
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from .algebra import project
 from .arrays import Array
 from .compiling import kernel, step
 from .lanes import LANES, empty_lanes
+from .scratch import reused
 
 # %% ../../nbs/engine/panels.ipynb #f0a3035e
 class Panels(NamedTuple):
@@ -32,7 +33,7 @@ def single_columns(columns: Array) -> Panels:
     spans = [(start, min(start + LANES, len(columns))) for start in range(0, len(columns), LANES)]
     return Panels(columns.astype(np.uint32), np.array(spans, np.int64), _IDENTITY.repeat(len(spans), axis=0))
 
-# %% ../../nbs/engine/panels.ipynb #fcba28a4
+# %% ../../nbs/engine/panels.ipynb #566ace7f
 CACHED_ROWS = 256  # These rows stay in the cache for all the panels.
 SPARE_ROWS = 3  # `project` writes four rows at a time.
 
@@ -46,14 +47,21 @@ def _score_panels(X: Array, rows: Array, panels: Panels, out: Array) -> None:
             project(X, rows[start : start + CACHED_ROWS], columns, panels.coefficients[q], out[q, start:])
 
 
+def _new_scores(n_panels: int, n_rows: int) -> tuple[Array, Array]:
+    scores = empty_lanes(n_panels * (n_rows + SPARE_ROWS)).reshape(n_panels, -1, LANES)
+    return scores, np.arange(n_rows, dtype=np.uint32)
+
+
 def score_panels(X: Array, panels: Panels) -> Array:
-    "The score of every row on every direction: panels × (rows + 3) × 16."
-    out = empty_lanes(len(panels.spans) * (len(X) + SPARE_ROWS)).reshape(len(panels.spans), -1, LANES)
-    _score_panels(X, np.arange(len(X), dtype=np.uint32), panels, out)
-    return out
+    "The score of every row on every direction: panels × (rows + 3) × 16. The next call for `X` may overwrite it."
+    capacity = 1 << (len(panels.spans) - 1).bit_length()
+    scores, rows = reused(X, _new_scores, capacity, len(X))
+    _score_panels(X, rows, panels, scores)
+    return scores[: len(panels.spans)]
 
 
 def flat_scores(Z: Array, panels: Panels, width: int) -> Array:
     "The scores of embedded rows on the first `width` directions, as an ordinary matrix."
-    scores = score_panels(np.asarray(Z, np.float32), panels)
+    scores, rows = _new_scores(len(panels.spans), len(Z))
+    _score_panels(np.asarray(Z, np.float32), rows, panels, scores)
     return scores[:, : len(Z)].swapaxes(0, 1).reshape(len(Z), -1)[:, :width]

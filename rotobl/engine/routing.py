@@ -33,7 +33,7 @@ def by_column(Z: Array, rows: Array, columns: Array) -> Array:
     _transpose(Z, rows.astype(np.uint32), columns, out)
     return out
 
-# %% ../../nbs/engine/routing.ipynb #4ce8efaa
+# %% ../../nbs/engine/routing.ipynb #e60b5e0e
 class Splits(NamedTuple):
     "The splits of some [trees](../tree.ipynb), over the rows of a `by_column` array."
 
@@ -46,26 +46,44 @@ class Splits(NamedTuple):
 
 
 @step
-def _goes_left(block: Array, chunk: int, splits: Splits, split: int) -> int:
-    "One bit for each row of the chunk: whether its score is at most the threshold."
-    score = full(row(block, 0, 0), 0)
-    for term in range(np.uint64(splits.starts[split]), np.uint64(splits.starts[split + 1])):
-        score = score + row(block, splits.columns[term], chunk) * splits.coefficients[term]
-    return to_bits(score <= splits.thresholds[split])
+def _chunk(parties: Array, i: int) -> int:
+    "The first row of party `i`, or of party 0 if there are fewer."
+    return parties[np.uint64(i if i < len(parties) else 0)] >> LANES  # type: ignore[no-any-return]
 
-# %% ../../nbs/engine/routing.ipynb #a6d5a387
+
+@step
+def _compare(block: Array, splits: Splits, split: int, parties: Array, at_most: Array) -> None:
+    "For each party, write a bit for each row of its chunk: whether its score is at most the threshold."
+    threshold = splits.thresholds[split]
+    terms = range(np.uint64(splits.starts[split]), np.uint64(splits.starts[split + 1]))
+    for i in range(0, len(parties), 4):
+        chunks = _chunk(parties, i), _chunk(parties, i + 1), _chunk(parties, i + 2), _chunk(parties, i + 3)
+        a = b = c = d = full(row(block, 0, 0), 0)
+        for term in terms:
+            column, coefficient = splits.columns[term], splits.coefficients[term]
+            a = a + row(block, column, chunks[0]) * coefficient
+            b = b + row(block, column, chunks[1]) * coefficient
+            c = c + row(block, column, chunks[2]) * coefficient
+            d = d + row(block, column, chunks[3]) * coefficient
+        at_most[np.uint64(i)] = to_bits(a <= threshold)
+        at_most[np.uint64(i + 1)] = to_bits(b <= threshold)
+        at_most[np.uint64(i + 2)] = to_bits(c <= threshold)
+        at_most[np.uint64(i + 3)] = to_bits(d <= threshold)
+
+# %% ../../nbs/engine/routing.ipynb #a42e0cf1
 EVERY_ROW = 2**LANES - 1
 
 
 @step
-def _divide(block: Array, splits: Splits, split: int, parties: Array, spare: Array) -> tuple[int, int]:
-    "Write the right-hand parties to the front of `parties`, and the left-hand ones to `spare`. Returns their numbers."
+def _divide(parties: Array, at_most: Array) -> tuple[int, int]:
+    "Write the right-hand parties to the front of `parties`, and the left-hand ones to that of `at_most`. Counts both."
     n_right = n_left = 0
-    for party in parties:
-        left = party & _goes_left(block, party >> LANES, splits, split)
+    for i in range(len(parties)):
+        party = parties[i]
+        left = party & at_most[i]
         right = party & EVERY_ROW ^ left
         parties[np.uint64(n_right)] = party ^ left
-        spare[np.uint64(n_left)] = party ^ right
+        at_most[np.uint64(n_left)] = party ^ right
         n_right += 1 if right else 0
         n_left += 1 if left else 0
     return n_right, n_left
@@ -77,7 +95,7 @@ def _arrive(parties: Array, leaf: int, leaves: Array, t: int) -> None:
         chunk = party >> LANES
         put(leaves, t, chunk, where(from_bits(party), leaf, row(leaves, t, chunk)))
 
-# %% ../../nbs/engine/routing.ipynb #708e9cad
+# %% ../../nbs/engine/routing.ipynb #6f0ed545
 @kernel
 @step
 def _route(block: Array, splits: Splits, scratch: Array, leaves: Array) -> None:
@@ -96,7 +114,8 @@ def _route(block: Array, splits: Splits, scratch: Array, leaves: Array) -> None:
                 top -= 1
                 continue
             split = splits.offsets[t] + node
-            n_right, n_left = _divide(block, splits, split, parties[start:stop], spare)
+            _compare(block, splits, split, parties[start:stop], spare)
+            n_right, n_left = _divide(parties[start:stop], spare)
             for k in range(n_left):
                 parties[np.uint64(start + n_right + k)] = spare[k]
             stop = start + n_right + n_left

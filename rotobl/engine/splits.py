@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['SOURCE', 'START', 'STOP', 'TINIEST_UNIT', 'WEIGHTS', 'ONES', 'LOG2_POLYNOMIAL', 'TILE_ROWS', 'MOST_PIVOTS',
            'MANY_ROWS', 'JUST_UNDER', 'NEARLY_ZERO', 'SMALLEST_SAMPLE', 'ROOT_SAMPLE', 'LARGEST_SAMPLE',
-           'ROWS_TO_SHOW_ALL', 'BY_SIZE', 'BY_CLASS', 'ALMOST_ONE', 'N_CUTS', 'Rules', 'Node', 'nodes_for',
+           'ROWS_TO_SHOW_ALL', 'BY_SIZE', 'BY_CLASS', 'ALMOST_ONE', 'N_CUTS', 'Rules', 'Node', 'new_nodes',
            'count_classes', 'centre_targets', 'unsplit_merit', 'most_bits', 'scan', 'pivot_count', 'choose_pivots',
            'place_cuts', 'sample_size', 'thin', 'sharpen', 'midpoint']
 
-# %% ../../nbs/engine/splits.ipynb #cca0b5c6
+# %% ../../nbs/engine/splits.ipynb #f7c3710f
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from .arrays import Array
 from .compiling import step
 from rotobl.engine.lanes import (
     LANES,
+    add_where,
     empty_lanes,
     first,
     frexp,
@@ -34,7 +35,7 @@ from rotobl.engine.lanes import (
 from .streams import below, uniform
 from .training import Data
 
-# %% ../../nbs/engine/splits.ipynb #1e526add
+# %% ../../nbs/engine/splits.ipynb #4e1034c3
 class Rules(NamedTuple):
     "How cuts are judged, and when growing stops."
 
@@ -44,9 +45,7 @@ class Rules(NamedTuple):
     min_leaf: int = 1
     min_weight: float = 0.0  # a leaf must weigh more
     thin: bool = True  # whether a large node may choose its direction on a sample
-    n_pivots: int = 0  # a multiple of four; 0 leaves it to `pivot_count`
-    blunt: int = 0  # A node of up to this many rows keeps the cut at its best pivot.
-    fading: float = 0.0  # A node with the share s of the rows tries the share s ** fading of a tree's fixed panels.
+    minor: float = 0.0  # A node with less than this share of the rows takes [shortcuts](growing.ipynb).
 
 
 SOURCE, START, STOP = range(3)  # of a run
@@ -66,12 +65,12 @@ class Node(NamedTuple):
     pool: Array  # those of them that might yet be a better cut
 
 
-def nodes_for(data: Data, n_outputs: int) -> tuple[Node, Node]:
-    "Scratch arrays for any node of `data`, and for a sample of it."
-    n = len(data.order) + LANES
+def new_nodes(n_rows: int, n_targets: int, n_outputs: int) -> tuple[Node, Node]:
+    "Scratch arrays for any node of up to `n_rows`, and for a sample of it."
+    n = n_rows + LANES
     runs = np.empty((2, n_outputs + 1, 3), np.int64)
     totals = np.empty((2, n_outputs + 1), np.float32)
-    amounts = np.empty((2, data.targets.shape[1] + 2, n), np.float32)
+    amounts = np.empty((2, n_targets + 2, n), np.float32)
     amounts[:, ONES] = 1
     lanes = empty_lanes(n + LANES)
     shared = lanes[LANES:], lanes[:LANES], np.empty(n, np.float32), np.empty(n, np.float32)
@@ -174,7 +173,7 @@ def most_bits(node: Node, n_runs: int, weight: float) -> float:
     bits: float = most * np.log2(weight / most) + rest * np.log2(weight / rest)
     return bits
 
-# %% ../../nbs/engine/splits.ipynb #96e2abe7
+# %% ../../nbs/engine/splits.ipynb #1343d63b
 TILE_ROWS = 4
 
 
@@ -183,7 +182,7 @@ def _left_of(cuts: Array, scores: Array, amounts: Array, start: int, stop: int) 
     "For each of 4 × 16 `cuts`, the sum of `amounts` over the rows from `start` to `stop` at or below it."
     total = full(cuts, 0)
     for i in range(start, stop):
-        total = where(row(scores, i, 0) <= cuts, total + row(amounts, i, 0), total)
+        total = add_where(row(scores, i, 0) <= cuts, total, row(amounts, i, 0))
     return total
 
 
@@ -227,16 +226,16 @@ def scan(node: Node, scores: Array, n: int, n_runs: int, n_cuts: int, rules: Rul
             position = p * LANES + first(best <= merit)
     return best, position  # type: ignore[return-value]
 
-# %% ../../nbs/engine/splits.ipynb #3069d135
+# %% ../../nbs/engine/splits.ipynb #d550b3bc
 MOST_PIVOTS = 16
 MANY_ROWS = 500
 JUST_UNDER = 6.1e-8  # A float less this share of itself rounds to the next float down.
 NEARLY_ZERO = 1e-30
 
 
-def pivot_count(data: Data, n_panels: int) -> int:
-    "Sixteen, halved for more than one panel and again for many rows. Regression takes eight."
-    if data.targets.shape[1]:
+def pivot_count(data: Data, n_panels: int, rules: Rules) -> int:
+    "Eight for regression and in a default forest. Otherwise 16, halved for several panels and again for many rows."
+    if data.targets.shape[1] or rules.minor:
         return MOST_PIVOTS // 2
     count = MOST_PIVOTS if n_panels == 1 else MOST_PIVOTS // 2
     return count if len(data.order) <= MANY_ROWS else count // 2
