@@ -124,7 +124,10 @@ def importances(run: Run) -> None:
     spectra = {"planted": as_table(*generators.spectra(200, 10 if run.tiny else 100, random_state=0))}
     curves = {}
     for name, table in (spectra if run.tiny else spectra | tasks(run, ["tecator"])).items():
-        (X, y, _), (rf, orf) = table, fitted(run, table).values()
+        X, y, groups = table
+        rf = forests(run, 0)["rf"].set_params(scaling="none")  # The default would repair a shuffled channel.
+        rf.fit(X, y, groups=groups)
+        orf = fitted(run, table, ["orf_ridge"])["orf_ridge"]
         three = {
             "gini": importance.impurity_importance(rf),
             "permutation": importance.permutation_importance(rf, X, y, repeats=3),

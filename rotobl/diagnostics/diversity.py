@@ -63,7 +63,7 @@ def _pairs(unseen: UnseenRows) -> pd.DataFrame:
     pairs = {"first": a, "second": b, "kappa": _kappas(votes)[a, b], "error": (errors[a] + errors[b]) / 2}
     return pd.DataFrame(pairs).dropna()
 
-# %% ../../nbs/diagnostics/diversity.ipynb #054659e9
+# %% ../../nbs/diagnostics/diversity.ipynb #97592760
 @dataclass(frozen=True)
 class KappaError:
     "The pairs of members of some ensembles."
@@ -80,7 +80,7 @@ class KappaError:
             ax.plot([kappa, kappa], [members, ensemble], ":", color=colour(k))
             ax.plot(kappa, ensemble, "*", color=colour(k), markersize=12, label=plain(name))
         ax.set(xlabel="agreement of a pair, κ", ylabel="mean error of a pair")
-        ax.legend(title="error of the ensemble", frameon=False, fontsize="small")
+        ax.legend(title="error of the ensemble", frameon=False, fontsize="small", loc="upper right")
         return ax
 
 

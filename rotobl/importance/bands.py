@@ -111,13 +111,15 @@ class BandImportance:
         ax.set(xlabel="channel" if self.wavelengths is None else "wavelength", ylim=(low, 2 * high - low), yticks=ticks)
         ax.set_ylabel(f"{plain(self.measure)}\nwhen shuffled × signal share", loc="bottom", fontsize="small")
 
-# %% ../../nbs/importance/bands.ipynb #addf2325
+# %% ../../nbs/importance/bands.ipynb #24e211aa
 def _mean_spectra(unseen: UnseenRows, spectra: pd.DataFrame) -> pd.DataFrame:
     "Channels × classes, or × thirds of the first target."
     if unseen.classifies:
         return spectra.groupby(np.ravel(unseen.y)).mean().T
-    thirds = pd.qcut(unseen.truth[:, 0], 3, duplicates="drop", precision=2)
-    return spectra.groupby(thirds, observed=True).mean().T
+    target = pd.Series(unseen.truth[:, 0])
+    third = np.searchsorted(target.quantile([1 / 3, 2 / 3]), target)
+    labels = [f"target up to {own.max():.3g}" for _, own in target.groupby(third)]
+    return spectra.groupby(third).mean().set_axis(labels).T
 
 
 def _window_sizes(n_channels: int, width: int | None, gap: int | None, reach: int | None) -> tuple[int, int, int]:
