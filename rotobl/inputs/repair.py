@@ -39,7 +39,7 @@ def _loadings(A: Array) -> Array:
 def _surprises(A: Array, V: Array) -> Array:
     return np.asarray((A - A @ V.T @ V) / (1 - (V * V).sum(axis=0)))
 
-# %% ../../nbs/inputs/repair.ipynb #3e7c9371
+# %% ../../nbs/inputs/repair.ipynb #6eb01bb3
 class Repair(NamedTuple):
     "What ordinary rows look like. But for `loadings`, each array has an entry per column."
 
@@ -55,40 +55,45 @@ class Repair(NamedTuple):
 
 @step
 def _allowed(model: Repair, j: int, expected: float, widening: float) -> tuple[float, float]:
-    "The range of cell `j`, less its mean, in which it does not stray."
+    "The range of cell `j`, less its mean, in which it is left as it is."
     below = model.below[j] * widening
     above = model.above[j] * widening
-    low = expected - below * model.explained[j]  # As far as the rest of the row explains,
-    high = expected + above * model.explained[j]
+    trust = model.explained[j] ** 8  # It is near 1 only where the rest of the row all but fixes the cell.
+    low = expected - below * trust  # As far as the rest of the row explains,
+    high = expected + above * trust
     low = low if low < model.least[j] else model.least[j]  # or as far as training went,
     high = high if high > model.most[j] else model.most[j]
     low = low if low > expected - below else expected - below  # but never with too great a surprise.
     high = high if high < expected + above else expected + above
     return low, high
 
-# %% ../../nbs/inputs/repair.ipynb #c2ad251f
+# %% ../../nbs/inputs/repair.ipynb #a2b7887d
 SCREENED_CELLS = 2**15
 
 
 @kernel
 @step
-def _mark_unsound(A: Array, fitted: Array, model: Repair, unsound: Array) -> None:
+def _screen_rows(A: Array, fitted: Array, model: Repair, Z: Array, unsound: Array) -> None:
     for i in range(len(A)):
-        faults = 0
+        faults = outside = 0
         for j in range(A.shape[1]):
-            z = A[i, j]
-            low, high = _allowed(model, j, z - (z - fitted[i, j]) / model.precision[j], 1.0)
-            faults += 0 if (low <= z) & (z <= high) else 1
+            surprise = (A[i, j] - fitted[i, j]) / model.precision[j]
+            faults += 0 if (-model.below[j] <= surprise) & (surprise <= model.above[j]) else 1
+            outside += 0 if (model.least[j] <= A[i, j]) & (A[i, j] <= model.most[j]) else 1
         unsound[i] = faults > 0
+        for j in range(A.shape[1] if outside and not faults else 0):
+            low, high = _allowed(model, j, A[i, j] - (A[i, j] - fitted[i, j]) / model.precision[j], 1.0)
+            if not low <= A[i, j] <= high:
+                Z[i, j] = model.mean[j] + (low if A[i, j] < low else high)
 
 
-def _find_unsound(Z: Array, model: Repair) -> Array:
-    "The rows that have a gap or a stray."
+def _screen(Z: Array, model: Repair) -> Array:
+    "Hold the sound rows of `Z` to their ranges, and return the others."
     V = model.loadings
     unsound = np.empty(len(Z), bool)
-    for rows in blocks(len(Z), len(model.mean), SCREENED_CELLS):
+    for rows in blocks(len(Z), len(model.mean), max(SCREENED_CELLS, len(V) * len(model.mean))):
         A = np.subtract(Z[rows, : len(model.mean)], model.mean, order="C")
-        _mark_unsound(A, A @ V.T @ V, model, unsound[rows])
+        _screen_rows(A, A @ V.T @ V, model, Z[rows], unsound[rows])
     return np.flatnonzero(unsound)
 
 # %% ../../nbs/inputs/repair.ipynb #f1f71988
@@ -153,7 +158,7 @@ def _set_gaps_aside(cells: Array, model: Repair, by_column: Array, row: _Row) ->
         for j in range(len(row.z)):
             row.precision[j] -= model.loadings[a, j] * (row.fitted[j] - model.loadings[a, j])
 
-# %% ../../nbs/inputs/repair.ipynb #b4fcad24
+# %% ../../nbs/inputs/repair.ipynb #e9e1d990
 MAX_STRAYS = 32
 
 
@@ -176,9 +181,9 @@ def _worst_stray(model: Repair, by_column: Array, row: _Row) -> int:
     largest = 0.0
     for j in range(len(row.z)):
         expected, widening = _expected(j, model, row)
-        low, high = _allowed(model, j, expected, widening)
-        size = (row.z[j] - expected) ** 2 * row.precision[j]
-        if not row.aside[j] and not low <= row.z[j] <= high and size > largest:
+        surprise = row.z[j] - expected
+        size = surprise**2 * row.precision[j]
+        if not row.aside[j] and not -model.below[j] <= surprise / widening <= model.above[j] and size > largest:
             worst = j
             largest = size
     return worst
@@ -215,10 +220,10 @@ def _repair_rows(Z: Array, rows: Array, model: Repair, by_column: Array, row: _R
             elif not low <= z <= high:  # a gap
                 Z[i, j] = model.mean[j] + expected
 
-# %% ../../nbs/inputs/repair.ipynb #232d11db
+# %% ../../nbs/inputs/repair.ipynb #35a6d21c
 def repair(Z: Array, model: Repair) -> None:
     "Fill the gaps and level the strays in the first columns of `Z`, in place."
-    rows = _find_unsound(Z, model)
+    rows = _screen(Z, model)
     if len(rows):
         k, p = model.loadings.shape
         row = _Row(*np.empty((4, p)), np.empty((k, k)), *np.empty((2, k)))
