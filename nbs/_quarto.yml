@@ -1,5 +1,6 @@
 project:
   type: website
+  post-render: python -m rotobl.website.search
 
 filters: [pages.lua]
 
@@ -8,9 +9,15 @@ format:
     theme: default # most others fetch a font
     css: styles.css
     toc: true
+    code-overflow: wrap
     html-math-method: mathml
+    include-after-body: scrolling.html
+    grid:
+      body-width: 950px
+      margin-width: 220px
 
 website:
+  page-navigation: true
   navbar:
     background: dark
     search: true

@@ -1,10 +1,8 @@
 """The package's rooms: imports go one way, notebooks mirror modules, and documented names exist."""
 
 import ast
-import importlib
 import importlib.util
-import json
-import re
+import pkgutil
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import pytest
 
 import rotobl
 from rotobl.engine.cache import compiled_sources
+from rotobl.website.entries import public_names
 
 PACKAGE = Path(rotobl.__file__).parent
 NOTEBOOKS = Path(__file__).parents[1] / "nbs"
@@ -19,7 +18,7 @@ NOTEBOOKS = Path(__file__).parents[1] / "nbs"
 ROOMS = [
     "plotting", "engine", "inputs", "tree", "node_models", "projections", "c45", "forest", "rotation_forest",
     "oblique_forest", "spectra", "baselines", "auto", "survival", "trust", "storage", "files", "datasets", "generators",
-    "statistics", "diagnostics", "importance", "report", "study", "cli", "__main__",
+    "statistics", "diagnostics", "importance", "report", "study", "cli", "__main__", "website",
 ]  # fmt: skip
 
 
@@ -80,9 +79,7 @@ def test_kernels_take_nothing_from_a_file_that_the_cache_ignores():
 
 
 def test_every_name_in_the_reference_can_be_imported():
-    cells = json.loads((NOTEBOOKS / "reference.ipynb").read_text("utf-8"))["cells"]
-    entries = re.findall(r"^- .(rotobl[\w.]*).*?: (.*)", "\n".join("".join(cell["source"]) for cell in cells), re.M)
-    assert len(entries) >= 10
-    for module, names in entries:
-        for name in re.findall(r"`(\w+)`", names):
-            assert hasattr(importlib.import_module(module), name), f"{module}.{name}"
+    names = public_names(NOTEBOOKS)
+    assert len(names) >= 50
+    for name in names:
+        assert callable(pkgutil.resolve_name(name)), name
