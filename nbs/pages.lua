@@ -33,7 +33,7 @@ local function wrap_printed(div)
         local aligned = line:match("%S  +%S") and ' class="aligned"' or ""
         lines:insert("<span" .. aligned .. ">" .. line:gsub("&", "&amp;"):gsub("<", "&lt;") .. "</span>")
       end
-      return pandoc.RawBlock("html", '<pre class="printed">' .. lines:concat("\n") .. "</pre>")
+      return pandoc.RawBlock("html", '<pre class="printed">' .. table.concat(lines, "\n") .. "</pre>")
     end,
   })
 end
