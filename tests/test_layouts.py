@@ -73,6 +73,20 @@ def test_spectra_alone_have_no_target(content):
     assert y is None and X.to_dict("list") == SPECTRA.to_dict("list")
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(("thousands", "separator", "decimal"), [(",", ",", "."), (".", ";", ","), ("\xa0", ";", ",")])
+def test_an_axis_may_part_its_thousands(thousands, separator, decimal, transposed):
+    axis = range(960, 1040, 2)
+    table = SPECTRA.set_axis([f"{nm:,}".replace(",", thousands) for nm in axis], axis=1).rename_axis(columns="nm")
+    X, _ = read_table(saved((table.T if transposed else table).to_csv(sep=separator, decimal=decimal)))
+    np.testing.assert_allclose(X[[str(nm) for nm in axis]], VALUES)
+
+
+def test_an_export_goes_on_past_a_thousand():
+    lines = [f"{nm:,};0,5".replace(",", "\xa0", nm // 1000) for nm in range(960, 1040, 2)]
+    assert text_scan("\n".join(lines)).axis.tolist() == list(range(960, 1040, 2))
+
+
 def test_a_doubtful_table_stands_as_it_is_only_for_a_named_target():
     path = saved(SPECTRA.T.to_csv(index_label="x"))
     assert read_table(path, "oil3")[0].shape == (40, 12)

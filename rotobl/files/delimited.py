@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SAMPLE_ROWS', 'SAMPLE_CELLS', 'FEWEST_SAMPLE_ROWS', 'ROW_LABELS', 'COLUMNS_EXAMINED', 'as_csv', 'parse_delimited']
 
-# %% ../../nbs/files/delimited.ipynb #3adfed99
+# %% ../../nbs/files/delimited.ipynb #d47bf169
 import contextlib
 import csv
 import io
@@ -18,7 +18,7 @@ from itertools import islice, zip_longest
 
 import pandas as pd
 
-from .headers import Header, Row, Sample, broad_rows, find_header
+from .headers import Header, Row, Sample, axis_numbers, broad_rows, find_header
 from .orientation import lies_in_columns
 from .sheet import Role, Sheet, spelled
 from .text import check_cells
@@ -153,15 +153,19 @@ def _check_quotes(frame: pd.DataFrame, separator: str) -> None:
                     "Remove it, or if it is a ditto mark, write the value out."
                 )
 
-# %% ../../nbs/files/delimited.ipynb #fe35b3d4
+# %% ../../nbs/files/delimited.ipynb #8a3cd260
 ROW_LABELS = "Unnamed: 0"  # As pandas calls them
 _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 
 
-def _plain_name(name: str, marks: set[str]) -> str:
+def _plain_name(name: str, number: float, marks: set[str]) -> str:
     "A name that is a number, such as `1.102,5`, with a decimal point and nothing to part its thousands."
-    reading = readings(name) if re.search(r"\d[,\s]\d", name) else {}
+    reading = readings(name) if re.search(r"\d[.,\s]\d", name) else {}
     if not reading:
+        return name
+    if abs(number) > min(map(abs, reading.values())):  # Its neighbours on the axis show that it has thousands.
+        return spelled(number)
+    if not re.search(r"\d[,\s]\d", name):
         return name
     return spelled(reading.get("." if marks == {"."} else ",", max(reading.values())))
 
@@ -170,7 +174,8 @@ def _column_names(frame: pd.DataFrame, names: Row, marks: set[str]) -> dict[int,
     "The name of each column that has a name or a value, by its place."
     filled = frame.notna().any().to_numpy()
     kept = [place for place, name in enumerate(names) if name or filled[place]]
-    return {place: _plain_name(names[place], marks) or f"Unnamed: {position}" for position, place in enumerate(kept)}
+    plain = [_plain_name(name, number, marks) for name, number in zip(names, axis_numbers(names), strict=True)]
+    return {place: plain[place] or f"Unnamed: {position}" for position, place in enumerate(kept)}
 
 
 def _check_table(cells: pd.DataFrame) -> None:

@@ -43,8 +43,9 @@ def _numbers(lines: str) -> Array:
     except ValueError as error:
         raise ValueError(f"Its spectrum has a line that is not two numbers: {error}") from None
 
-# %% ../../nbs/files/exports.ipynb #669afb2e
+# %% ../../nbs/files/exports.ipynb #d1f382ec
 LONGEST_PREAMBLE = 100_000  # In characters
+_THOUSANDS_SPACE = re.compile(r"[\u00a0\u202f](?=\d{3})")
 _SIGNAL = re.compile(r"absorb|reflect|transmi|intensity|\bcounts\b", re.IGNORECASE)
 
 
@@ -63,7 +64,7 @@ def _is_one_spectrum(above: str, numbers: str) -> bool:
 
 def text_scan(text: str, among_spectra: bool = False) -> Scan | None:
     "The one spectrum in `text`, or None if it holds something else."
-    text += "\n"
+    text = _THOUSANDS_SPACE.sub("", text) + "\n"
     first = _NUMBER_LINES.search(text, 0, LONGEST_PREAMBLE)
     if first is None or not (among_spectra or _is_one_spectrum(text[: first.start()], first[0])):
         return None

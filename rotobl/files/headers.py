@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Row', 'Sample', 'ROWS_COMPARED', 'FEWEST_UNEVEN_NUMBERS', 'FAR', 'number_in', 'numbers_in', 'is_monotonic',
-           'broad_rows', 'names_row', 'Header', 'find_header']
+           'axis_numbers', 'broad_rows', 'names_row', 'Header', 'find_header']
 
 # %% ../../nbs/files/headers.ipynb #b14d6317
 import re
@@ -19,7 +19,7 @@ from ..engine.arrays import Array
 from .sheet import Role
 from ..inputs.cells import is_gap, readings
 
-# %% ../../nbs/files/headers.ipynb #6ba236bb
+# %% ../../nbs/files/headers.ipynb #a6bcc962
 Row = list[str]
 Sample = dict[int, Row]
 
@@ -37,6 +37,15 @@ def numbers_in(rows: list[Row], places: list[int]) -> Array:
 def is_monotonic(numbers: Array) -> bool:
     "Whether `numbers` only rise or only fall, as the wavelengths on an axis do."
     return bool((numbers[1:] > numbers[:-1]).all() or (numbers[1:] < numbers[:-1]).all())
+
+
+def axis_numbers(cells: list[str]) -> Array:
+    "The numbers in `cells`. `1.002` is a thousand and two only if that puts them in order, as it does after `998`."
+    found = [readings(cell).values() for cell in cells]
+    small = np.array([min(values, key=abs, default=np.nan) for values in found])
+    large = np.array([max(values, key=abs, default=np.nan) for values in found])
+    known = ~np.isnan(small)
+    return large if is_monotonic(large[known]) and not is_monotonic(small[known]) else small
 
 
 def _rows_below(sample: Sample, number: int) -> list[Row]:
@@ -69,13 +78,13 @@ def _is_axis(numbers: Array, below: Array) -> bool:
     data = below[1:] if len(below) > 2 else below  # The first may be a second axis.
     return len(numbers) >= FEWEST_UNEVEN_NUMBERS and not any(map(is_monotonic, data))
 
-# %% ../../nbs/files/headers.ipynb #9b77816c
+# %% ../../nbs/files/headers.ipynb #31c962a9
 def _is_header(row: Row, below: list[Row]) -> bool:
     places = [place for place, cell in enumerate(row) if readings(cell)]
     words = [place for place, cell in enumerate(row) if not (is_gap(cell) or readings(cell))]
     if any(_is_above_numbers(place, below) for place in words):
         return True
-    numbers = numbers_in([row], places)[0]
+    numbers = axis_numbers([row[place] for place in places])
     if len(numbers) == 1 or not np.isfinite(numbers).all() or not is_monotonic(numbers):
         return False
     if not words:
@@ -141,7 +150,7 @@ def _holds_units(number: int, row: Row, below: list[Row]) -> bool:
         )
     return bool(units)
 
-# %% ../../nbs/files/headers.ipynb #d02f0dc0
+# %% ../../nbs/files/headers.ipynb #13f29e1c
 def _are_wavelengths(names: Array) -> bool:
     "Whether these names of columns are all numbers, and do not merely count."
     return bool(np.isfinite(names).all() and names[0] not in (0, 1))
@@ -154,11 +163,11 @@ def _follows(numbers: Array, axis: Array) -> bool:
 
 def _holds_axis(row: Row, names: Row, below: list[Row]) -> bool:
     places = [place for place, cell in enumerate(row[: len(names)]) if readings(cell)]
-    numbers = numbers_in([row], places)[0]
+    numbers = axis_numbers([row[place] for place in places])
     changes = numbers[np.r_[True, numbers[1:] != numbers[:-1]]] if places else numbers  # Rounding may repeat a number.
     if len(changes) < max(FEWEST_UNEVEN_NUMBERS, len(row) / 4) or not is_monotonic(changes):
         return False
-    axis = numbers_in([names], places)[0]
+    axis = axis_numbers([names[place] for place in places])
     data = numbers_in(below[:ROWS_COMPARED], places)
     if not _are_wavelengths(axis):
         return _stands_apart(numbers, data) and not is_monotonic(data[0])

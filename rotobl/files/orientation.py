@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['SPECTRA_EXAMINED', 'FEWEST_DOUBTFUL_SPECTRA', 'names_axis', 'is_axis', 'lies_in_columns', 'may_lie_in_columns']
 
-# %% ../../nbs/files/orientation.ipynb #f61aed10
+# %% ../../nbs/files/orientation.ipynb #ab987fcd
 import re
 
 import numpy as np
 
 from ..engine.arrays import Array
-from .headers import Row, Sample, broad_rows, is_monotonic, names_row, number_in, numbers_in
+from .headers import Row, Sample, axis_numbers, broad_rows, is_monotonic, names_row, number_in, numbers_in
 from .sheet import Sheet, channels_of, rough_numbers
 from ..inputs.channels import FEWEST_NAMED_CHANNELS, find_channels
 
@@ -44,15 +44,16 @@ def _are_spectra(columns: Array) -> bool:
         return False
     return len(find_channels(columns[:, 1:].T, [str(number) for number in axis]).positions) > len(axis) / 2
 
-# %% ../../nbs/files/orientation.ipynb #8f374b16
+# %% ../../nbs/files/orientation.ipynb #0d6e7dda
 SPECTRA_EXAMINED = 20
 
 
 def _split_column(rows: list[Row], place: int) -> tuple[list[str], Array]:
     "The headings at the top of a column, and the numbers below them."
-    numbers = numbers_in(rows, [place])[:, 0]
+    cells = ["".join(row[place : place + 1]) for row in rows]
+    numbers = axis_numbers(cells)
     start = max(np.flatnonzero(np.isnan(numbers)) + 1, default=0)
-    return ["".join(row[place : place + 1]) for row in rows[:start]], numbers[start:]
+    return cells[:start], numbers[start:]
 
 
 def lies_in_columns(sample: Sample) -> bool:

@@ -122,7 +122,7 @@ def _figures(rows: pd.DataFrame) -> pd.DataFrame:
     each = {target: measure(own) for target, own in rows.groupby("target", sort=False)}
     return pd.DataFrame.from_dict(each, orient="index").rename_axis("target")
 
-# %% ../../nbs/report/figures.ipynb #e2721a6c
+# %% ../../nbs/report/figures.ipynb #ba7462f5
 @dataclass(eq=False, repr=False)
 class Assessment:
     "A calibration's predictions for samples that it had not seen, and what follows from them."
@@ -183,7 +183,7 @@ class Assessment:
         if self.folds is None:
             return f"a test set of {self.n_samples:,} samples"
         if self.has_own_folds:
-            rival = "" if self.pls_samples is None else f", and {self.folds} for PLS"
+            rival = "" if self.pls_samples is None else f" and on {self.folds} folds for PLS"
             return f"cross-validation of {self.n_samples:,} samples, on the model's own folds{rival}"
         return f"{self.folds}-fold cross-validation of {self.n_samples:,} samples"
 
