@@ -9,12 +9,15 @@ format:
     theme: default # most others fetch a font
     css: styles.css
     toc: true
+    from: markdown-smart # A quoted setting keeps its straight quotes.
     code-overflow: wrap
     html-math-method: mathml
-    include-after-body: scrolling.html
+    include-after-body: screens.html
     grid:
       body-width: 950px
-      margin-width: 220px
+      sidebar-width: 240px
+      margin-width: 200px
+      gutter-width: 1rem
 
 website:
   page-navigation: true

@@ -21,7 +21,7 @@ SEARCHES = {
     "class_fraction": ".class_fraction",
     "find_replicates": "#compare.find_replicates",
     "read_table": "#read_table",
-    "Membership": "#Membership",
+    "AutoForestRegressor": "#AutoForestRegressor",
 }
 UNREADABLE = re.compile(r"\(\s*\*args, \*\*kwargs\s*\)|numpy\._typing")
 
@@ -51,9 +51,9 @@ def faults_of_markup(site, names):
 
 def faults_of_layout(tab, name):
     "No page scrolls sideways. A table may, if it says so, but only on a phone and not on the front page."
+    tab.goto(name)
     for screen in (DESKTOP, PHONE):
         tab.set_viewport_size(screen)
-        tab.goto(name)
         tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         if tab.evaluate("document.documentElement.scrollWidth") > screen["width"]:
             yield f"{name} is wider than {screen['width']} px"
@@ -69,13 +69,13 @@ def faults_of_search(tab):
             tab.goto("reference.html")
             tab.locator("#quarto-search button").first.click()
             tab.locator(".aa-Input").fill(words)
-            tab.locator(".aa-Item a.search-result-link, .aa-Item .search-result-link").first.click()
+            tab.locator(".search-result-link").first.click()
             tab.wait_for_url(lambda url: "reference.html" not in url)
             tab.wait_for_timeout(1000)  # The page scrolls, and the bar slides.
             if not tab.url.endswith(ending):
                 yield f"A search for {words} leads to {tab.url}"
                 continue
-            top = tab.evaluate("document.getElementById(location.hash.slice(1)).getBoundingClientRect().top")
+            top = tab.locator(".parameter:target, :target > :is(h2, h3)").first.bounding_box()["y"]
             bar = tab.locator("#quarto-header").bounding_box()
             if not max(0, bar["y"] + bar["height"]) <= top < screen["height"]:
                 yield f"A search for {words} lands out of view at {screen['width']} px"

@@ -23,7 +23,7 @@ from .typesetting import latex, latex_table, safe_csv
 from .verdict import verdict
 from .writing import INDEX, write_export, write_page
 
-# %% ../../nbs/report/index.ipynb #6eea2154
+# %% ../../nbs/report/index.ipynb #995e11a6
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1b2430; background: #fff; max-width: 64rem; margin: auto;
   padding: 1rem; overflow-wrap: anywhere }
@@ -46,6 +46,7 @@ th:first-child { text-align: left; position: sticky; left: 0; background: #fff; 
 summary { cursor: pointer; padding: .25rem 0; color: #005a8c } details[open] { margin-bottom: 1rem }
 dl { display: grid; grid-template-columns: fit-content(35%) 1fr; gap: .2rem 1rem; font-size: .9rem }
 dt { font-weight: 600 } dd { margin: 0 }
+h2 { break-after: avoid } figure { break-inside: avoid }
 """
 
 # %% ../../nbs/report/index.ipynb #d21d6077

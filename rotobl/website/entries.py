@@ -23,8 +23,8 @@ def public_names(notebooks: Path) -> list[str]:
     lines = re.findall(r"^- .(rotobl[\w.]*).*?: (.*)", text, re.MULTILINE)
     return [f"{module}.{name}" for module, names in lines for name in re.findall(r"`(\w+)`", names)]
 
-# %% ../../nbs/website/entries.ipynb #a3c358c8
-SIGNATURE_WIDTH = 88
+# %% ../../nbs/website/entries.ipynb #5a060974
+SIGNATURE_WIDTH = 100
 
 
 def signature(name: str, thing: Any) -> str:
