@@ -67,7 +67,7 @@ CASES = {
     "auto-of-spectra": (rotobl.AutoForestRegressor(5, random_state=0), CURVES, Y),
     "survival": (rotobl.ObliqueSurvivalForest(**OOB), X, outcomes(LIFETIME < 5, LIFETIME.clip(0, 5))),
     "row-widths": (Conformal(rotobl.ObliqueForestRegressor(**SMALL), folds=3), X, UNEVEN),
-    "pls-classifier": (make_pipeline(Spectra(scatter="emsc", regions=[(900, 950)]), PLSClassifier(4)), CURVES, LABELS),
+    "pls-classifier": (make_pipeline(Spectra(scatter="emsc", regions=[[900, 950]]), PLSClassifier(4)), CURVES, LABELS),
     "analytes": (Analytes(PLSRegressor(4)), CURVES, pd.DataFrame({"fat": Y, "water": UNEVEN})),
     "correction": (SlopeBias(PLSRegressor(4).fit(CURVES, Y)), CURVES, 2 * Y + 1),
     "membership": (Membership(preprocessing=Spectra()), CURVES, LABELS),
