@@ -42,11 +42,11 @@ def node_depths(tree: C45Tree) -> Array:
         depths[first : first + tree.n_children[node]] = depths[node] + 1
     return depths
 
-# %% ../../nbs/c45/nodes.ipynb #e5a46f20
+# %% ../../nbs/c45/nodes.ipynb #69120062
 def _leaf_text(counts: Array, of_parent: Array, classes: Sequence[Any] | Array) -> str:
     "A leaf's class, its training weight and, after a slash, the weight that it gets wrong."
     weight = counts.sum()
-    label = classes[(counts if weight > SMALL else of_parent).argmax()]
+    label = classes[int(np.argmax(counts if weight > SMALL else of_parent))]
     wrong = round(weight - counts.max(), 2)
     errors = f"/{wrong:.10g}" if wrong else ""
     return f"{label} ({round(weight, 2):.10g}{errors})"
