@@ -19,6 +19,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from rotobl import generators
 from rotobl.oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
 from rotobl.rotation_forest import RotationForestClassifier, RotationForestRegressor
+from rotobl.spectra import Spectra
 
 KINDS = [RotationForestClassifier, ObliqueForestClassifier, RotationForestRegressor, ObliqueForestRegressor]
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -307,3 +308,13 @@ def test_prediction_memory_does_not_grow_with_the_rows():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.7 * peaks[0]
+
+
+def test_a_repaired_spectrum_from_another_instrument_keeps_its_size():
+    X, y = generators.spectra(120, 100, bands=[1730], drift=0.05, noise=0.002, regression=True, random_state=0)
+    slopes = Spectra(snv=True, derivative=1).fit(X)
+    forest = ObliqueForestRegressor(1, random_state=0).fit(slopes.transform(X), y)
+    shifted = np.asarray(slopes.transform(X.shift(1, axis=1).bfill(axis=1) * np.linspace(1.1, 0.9, 100)))
+    repaired = forest.space_.embedding.repaired(shifted)
+    assert (repaired != shifted).any()
+    assert abs(repaired).max() < 2 * abs(shifted).max()

@@ -117,6 +117,13 @@ def test_a_mistyped_reference_is_named_and_does_not_stretch_the_range():
     assert result.calibration.model.range_[1] <= 25
 
 
+def test_a_novel_row_does_not_blame_its_reference(results):
+    spiked = X[80:120].copy()
+    spiked.iloc[5, 30:50] += 3
+    line = validate(results["one"].calibration, spiked, FAT[80:120]).summary().splitlines()[-1]
+    assert "the row is novel" in line
+
+
 def test_a_wrong_label_is_named():
     row = AMOUNT[:80].argmax()
     assert fit(GRADE.mask(GRADE.index == row, "lean")).suspects.index[0] == row

@@ -92,7 +92,7 @@ def _predictors(sheet: Sheet, taken: set[str], also: list[str]) -> tuple[pd.Data
         raise ValueError("No column is left to predict from. Name one with --also.")
     return sheet.values(names), left_out
 
-# %% ../../nbs/cli/training.ipynb #11158a5b
+# %% ../../nbs/cli/training.ipynb #5c869b1d
 def _understand(sheet: Sheet, options: argparse.Namespace, gaps: bool) -> Training:
     groups = named_columns(sheet, [options.groups] if options.groups else [])
     dropped = named_columns(sheet, options.drop)
@@ -100,8 +100,8 @@ def _understand(sheet: Sheet, options: argparse.Namespace, gaps: bool) -> Traini
     events = named_columns(sheet, [options.event] if options.event else [])
     targets = named_columns(sheet, options.target) or default_targets(sheet, groups + dropped + also + events)
     if not targets:
-        labels = sheet.having(Role.ROW_LABEL, Role.SAMPLE)
-        others = [name for name in sheet.names if wavelength(name) is None and name not in labels]
+        naming_rows = sheet.having(Role.ROW_LABEL, Role.SAMPLE)
+        others = [name for name in sheet.names if wavelength(name) is None and name not in naming_rows]
         choice = f" The other columns are {some_of(others)}." if others else ""
         raise ValueError(f"The last column is a channel, so name the --target, or give --references.{choice}")
     roles = {"--target": targets, "--event": events, "--groups": groups, "--drop": dropped, "--also": also}

@@ -5,8 +5,11 @@
 # %% auto #0
 __all__ = ['add_options', 'run']
 
-# %% ../../nbs/cli/validate.ipynb #2666a759
+# %% ../../nbs/cli/validate.ipynb #ad8dfbc8
 import argparse
+from typing import cast
+
+import pandas as pd
 
 from .models import file_facts, load_model
 from .new_rows import read_new_rows, read_references
@@ -18,7 +21,7 @@ from ..files.references import read_sheet
 from ..report.validation import validate
 from ..survival.times import is_survival
 
-# %% ../../nbs/cli/validate.ipynb #fef5d429
+# %% ../../nbs/cli/validate.ipynb #582a6d51
 def add_options(parser: argparse.ArgumentParser) -> None:
     "Give `parser` the options that `run` reads."
     parser.description = "Print the figures of merit of a saved model on samples that it has not seen."
@@ -40,7 +43,7 @@ def run(options: argparse.Namespace) -> None:
     sheet = read_sheet(options.source, layout_of(options, saved.calibration.targets))
     with naming(options.source):
         X = read_new_rows(sheet, saved).reset_index(drop=True)
-        y = read_references(sheet, saved, options.target)
+        y = cast(pd.DataFrame, read_references(sheet, saved, options.target))
         names = labels_of(sheet, options.groups, {*X, *y, *options.drop})
         groups = groups_of(sheet, options.groups)
         result = validate(saved.calibration, X, y, implied_groups(names, y) if groups is None else groups, names=names)

@@ -36,7 +36,7 @@ from .numbers import number_features
 from .repair import Repair, learn_repair, repair
 from .schema import DATE, Schema
 
-# %% ../../nbs/inputs/embedding.ipynb #1b99fa57
+# %% ../../nbs/inputs/embedding.ipynb #801c942f
 @dataclass(frozen=True)
 class Embedding:
     "How a table's codes become a complete matrix of single-precision numbers."
@@ -96,7 +96,9 @@ class Embedding:
         self.complete(codes, Z)
         rows, columns = np.nonzero(Z[:, : len(numbers)] != before)
         result = codes.copy()
-        result[rows, self.source[columns]] = unbend(Z[rows, columns], self.features[columns])
+        features = self.features[columns]
+        estimates = Z[rows, columns].clip(features["low"], features["high"])  # Past a fence, unbending would explode.
+        result[rows, self.source[columns]] = unbend(estimates, features)
         return result
 
     def names(self, schema: Schema) -> list[str]:

@@ -95,7 +95,7 @@ def class_figures(rows: pd.DataFrame) -> dict[str, float]:
     accuracy = np.mean(rows["reference"].to_numpy() == rows["prediction"].to_numpy())
     return {"rows": len(rows), "accuracy": accuracy, "mean recall": recalls(rows).mean()}
 
-# %% ../../nbs/report/figures.ipynb #819a067a
+# %% ../../nbs/report/figures.ipynb #480cdddf
 SLIPS = (0.01, 0.1, 10, 100)
 SLIP_TOLERANCE = 0.3  # How far the mended reference may be from the prediction, as a share of it
 SUSPECTS_SHOWN = 5
@@ -103,6 +103,8 @@ SUSPECTS_SHOWN = 5
 
 def remark(row: Any) -> str:
     "What would explain a suspect line, or an empty string."
+    if getattr(row, "novel", False):
+        return "the row is novel, so the prediction may be at fault"
     if not hasattr(row, "residual"):
         return ""
     slipped = any(abs(slip * row.reference - row.prediction) < SLIP_TOLERANCE * abs(row.prediction) for slip in SLIPS)
@@ -225,7 +227,7 @@ class Assessment:
     def __repr__(self) -> str:
         return self.summary()
 
-# %% ../../nbs/report/figures.ipynb #30153df3
+# %% ../../nbs/report/figures.ipynb #3ce4fb08
 _HEADINGS = {"sep": "SEP", "rpd": "RPD", "r2": "R²"}
 _FORMATS: dict[str, Callable[[float], str]] = {
     "rows": "{:,.0f}".format,
@@ -236,6 +238,7 @@ _FORMATS: dict[str, Callable[[float], str]] = {
 
 def _suspect_line(row: Any) -> str:
     if not hasattr(row, "residual"):
-        return f"{row.Index}: labelled {row.reference}, but looks like {row.prediction}"
-    line = f"{row.Index}: {row.target} is given as {row.reference:.6g}, but predicted as {row.prediction:.4g}"
+        line = f"{row.Index}: labelled {row.reference}, but looks like {row.prediction}"
+    else:
+        line = f"{row.Index}: {row.target} is given as {row.reference:.6g}, but predicted as {row.prediction:.4g}"
     return f"{line} ({remark(row)})" if remark(row) else line

@@ -22,7 +22,7 @@ from nbdev.config import get_config
 from .entries import entry, public_names
 from .listings import needed_cells, without_parameter_docs
 
-# %% ../../nbs/website/index.ipynb #0ee3a584
+# %% ../../nbs/website/index.ipynb #bf61e9d6
 ROOT = get_config().config_path
 NOTEBOOKS = ROOT / "nbs"
 DIRECTIVE = re.compile(r"^#\|.*\n?", re.MULTILINE)
@@ -38,7 +38,7 @@ def defined_names(code: str) -> list[str]:
 
 def _definitions() -> dict[str, str]:
     "The address of every function and class, by its full name."
-    found = {}
+    found: dict[str, str] = {}
     for path in (ROOT / "rotobl").rglob("*.py"):
         code = path.read_text("utf-8")
         if notebook := re.search(r"File to edit: .*nbs/(.*)\.ipynb", code):
