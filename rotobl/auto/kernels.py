@@ -63,9 +63,9 @@ def bumps(points: Array, centres: Array) -> Array:
     exponents *= -0.5
     return np.asarray(np.exp(np.maximum(exponents, FAINTEST, out=exponents), out=exponents))
 
-# %% ../../nbs/auto/kernels.ipynb #96891f5e
+# %% ../../nbs/auto/kernels.ipynb #bc4b12e7
 ROWS_PER_CENTRE = 3
-NEIGHBOUR_POOL = 1024
+NEIGHBOUR_POOL = 768
 EVENNESS = 2.0  # of the Dirichlet distribution that gives the proportions
 
 
@@ -124,9 +124,9 @@ def _slope(view: View, task: Task) -> Linear:
     assert isinstance(view.line.model, Linear)
     return Linear(view.line.model.coefficients, view.line.model.intercepts - task.mean)
 
-# %% ../../nbs/auto/kernels.ipynb #59ebcf39
-N_CENTRES = 300
-PENALTIES = np.geomspace(1e-5, 10, 7)
+# %% ../../nbs/auto/kernels.ipynb #90dd6ce6
+N_CENTRES = 256
+PENALTIES = np.geomspace(1e-4, 10, 6)
 JITTER = 1e-5
 MOST_ROWS = 8192
 
@@ -150,9 +150,10 @@ def _fit_path(Z: Array, task: Task, rows: Array, fold: int, metric: Metric) -> _
     inside = task.fold[rows] != fold
     inside |= not inside.any()
     Y, weights = task.Y[rows], task.weights[rows]
-    points = metric(Z)
+    points = metric(Z).astype(np.float32)  # Bumps are several times quicker in single precision.
     centres = choose_centres(points[inside], task.groups[rows][inside], N_CENTRES, task.rng(fold))
-    design = Design(bumps(points[inside], centres), weights[inside])
+    features = bumps(points, centres.astype(np.float32))
+    design = Design(features[inside], weights[inside])
     A = design.block()
     B, mean = design.centred(Y[inside])
     gram, moments = A.T @ A, A.T @ B
@@ -160,7 +161,7 @@ def _fit_path(Z: Array, task: Task, rows: Array, fold: int, metric: Metric) -> _
     factors = (cho_factor(gram + penalty * roughness, check_finite=False) for penalty in PENALTIES)
     heights = np.array([cho_solve(factor, moments, check_finite=False) for factor in factors])
     intercepts = mean - design.centre @ heights
-    misses = bumps(points[~inside], centres) @ heights + intercepts[:, None] - Y[~inside]
+    misses = features[~inside].astype(float) @ heights + intercepts[:, None] - Y[~inside]
     return _Path(metric, centres, _radius(points), heights, intercepts, (misses**2).sum(axis=2) @ weights[~inside])
 
 # %% ../../nbs/auto/kernels.ipynb #73bfec1f
