@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 QUICK = ["ruff check .", "ruff format --check .", "mypy"]
-SLOW = ["nbdev-test --n-workers 1 --cell-timeout 600", "pytest -q --cov"]
+SLOW = ["nbdev-test --n-workers 1 --cell-timeout 600", "pytest -q --cov=rotobl"]
 
 
 def passes(command):

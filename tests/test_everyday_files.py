@@ -14,7 +14,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import rotobl
-from rotobl.__main__ import main
 from rotobl.inputs.estimator import MAX_CLASSES
 
 MASS = np.arange(40) * 150 + 200
@@ -24,15 +23,9 @@ QUICK = {"folds": 2, "repeats": 1, "progress": False}
 
 
 @pytest.fixture(autouse=True)
-def run(tmp_path, monkeypatch, capsys):
-    def run(words, status=0):
-        assert main(words.split()) == status
-        out, err = capsys.readouterr()
-        return err if status else out
-
-    monkeypatch.chdir(tmp_path)
+def run(command):
     PARCELS.to_csv("parcels.csv", index=False)
-    return run
+    return command
 
 
 def predictions(printed):

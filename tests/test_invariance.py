@@ -11,7 +11,7 @@ from rotobl import ObliqueForestClassifier, ObliqueForestRegressor, RotationFore
 
 KINDS = [RotationForestClassifier, ObliqueForestClassifier, RotationForestRegressor, ObliqueForestRegressor]
 N_NEW = 1000
-NOISE = 0.15  # The most that the logarithm of the loss may move. Another seed moves it by about 0.03.
+NOISE = 0.1  # The most that the logarithm of the loss may move. Another seed moves it by up to 0.02.
 
 # The sizes end just short of round numbers, where a rule that depends on the table's shape would most likely switch.
 shapes = st.tuples(

@@ -132,7 +132,6 @@ def test_levels_must_be_probabilities(quantiles):
 def test_a_forest_without_errors_says_what_to_do():
     with pytest.raises(NotFittedError):
         ObliqueForestRegressor().predict_quantiles([[0]])
-    stored = [rotobl.load(path) for path in (Path(__file__).parent / "stored").glob("**/*.rotobl")]
-    old = next(model for model in stored if type(model) in FORESTS)
+    old = rotobl.load(Path(__file__).parent / "stored/oblique-regressor-1.rotobl")
     with pytest.raises(ValueError, match="Fit it again"):
         old.predict_quantiles([[0]])

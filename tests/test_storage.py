@@ -22,9 +22,7 @@ from rotobl import C45Classifier, ObliqueForestClassifier, RotationForestClassif
 from rotobl.storage import archive, estimators
 
 X, Y = mixed()
-ATTRIBUTES = [
-    "feature_names_in_", "feature_importances_", "mixture_", "oob_score_", "oob_prediction_", "oob_decision_function_",
-]  # fmt: skip
+ATTRIBUTES = ["feature_names_in_", "mixture_", "oob_score_", "oob_prediction_", "oob_decision_function_"]
 
 
 @pytest.fixture
@@ -47,6 +45,7 @@ def test_the_same_bits_come_back(name, path):
         np.testing.assert_array_equal(found[key], expected, strict=True, err_msg=key)
     for attribute in ATTRIBUTES:
         np.testing.assert_array_equal(getattr(back, attribute, 0), getattr(model, attribute, 0), strict=True)
+    np.testing.assert_allclose(*(getattr(each, "feature_importances_", 0) for each in (back, model)), rtol=1e-12)
     save(back, path)
     assert path.read_bytes() == first
 

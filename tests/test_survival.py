@@ -19,7 +19,6 @@ from sklearn.pipeline import make_pipeline
 
 import rotobl
 from rotobl import ObliqueSurvivalForest, generators
-from rotobl.__main__ import main
 from rotobl.inputs import Encoder
 from rotobl.survival import CoxModel, concordance, integrated_brier_score, kaplan_meier, outcomes
 
@@ -233,15 +232,9 @@ def test_folds_without_an_event_do_not_spoil_the_concordance():
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    def run(words, status=0):
-        assert main(words.split()) == status
-        out, err = capsys.readouterr()
-        return err if status else out
-
-    monkeypatch.chdir(tmp_path)
+def run(command):
     X.assign(years=Y["time"], relapsed=np.where(Y["event"], "Yes", "No")).to_csv("patients.csv", index=False)
-    return run
+    return command
 
 
 def test_the_command_sets_the_forest_against_coxs_model(run):
