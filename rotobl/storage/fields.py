@@ -137,7 +137,7 @@ def _read_real(stored: Any) -> float:
 LABELS = Form(_write_labels, _read_labels)
 REAL = Form(lambda value: np.array([value], "f8"), _read_real)
 
-# %% ../../nbs/storage/fields.ipynb #71bb5e9b
+# %% ../../nbs/storage/fields.ipynb #70468d54
 def _repair(**arrays: Array) -> Repair:
     model = Repair(**arrays)
     need(len(model.loadings) > 0 and [part.shape[-1] == len(model.mean) for part in model], "an entry for each column")
@@ -153,7 +153,7 @@ def _embedding(means: Array, repair: Repair | None, **fields: Array | None) -> E
     need([0 < len(values) == len(given["source"]) for values in given.values()], "an entry for each embedded column")
     older = {name: given.pop(name) for name in _FORMAT_1_FIELDS if name in given}
     features = new_features(**given)
-    return Format1Embedding(features, means, **older) if older else Embedding(features, means, repair)
+    return Format1Embedding(features, means, None, **older) if older else Embedding(features, means, repair)
 
 
 def _of_embedding(embedding: Embedding, name: str) -> Any:
