@@ -11,6 +11,7 @@ website:
           - tutorials/5_coming_from.ipynb
           - tutorials/6_uncertainty.ipynb
           - tutorials/7_survival.ipynb
+          - tutorials/8_your_own_idea.ipynb
       - section: "Chapters"
         contents:
           - projections.ipynb
@@ -213,6 +214,7 @@ website:
           - node_models/index.ipynb
           - node_models/linear.ipynb
           - node_models/candidates.ipynb
+          - node_models/functions.ipynb
       - section: "What forests share"
         contents:
           - forest/index.ipynb
@@ -246,6 +248,8 @@ website:
           - engine/algebra.ipynb
           - engine/scratch.ipynb
           - engine/training.ipynb
+          - engine/jacobi.ipynb
+          - engine/nearest.ipynb
           - engine/panels.ipynb
           - engine/splits.ipynb
           - engine/growing.ipynb

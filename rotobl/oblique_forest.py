@@ -7,7 +7,7 @@ __all__ = ['GOLDEN_RATIO', 'HALF_NARROW', 'NARROW_SHARE', 'NARROW_SIZE', 'TREE_C
            'MOST_FOR_CLASSES', 'MOST_FOR_NUMBERS', 'MAX_FEATURES', 'ObliqueSettings', 'ObliqueForest',
            'ObliqueForestClassifier', 'ObliqueForestRegressor']
 
-# %% ../nbs/oblique_forest.ipynb #fff10cd5
+# %% ../nbs/oblique_forest.ipynb #7b49ee4c
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
@@ -24,10 +24,11 @@ from .forest.fitting import Forest, Grow, Job
 from .forest.parameters import CLASSIFIER_PARAMETERS, SHARED_PARAMETERS
 from .inputs.parameters import Interval, RealNotInt, StrOptions
 from .node_models.candidates import SETTINGS, Recipe, grow_oblique
+from .node_models.functions import NodeFunction, grow_by_function
 from .projections import RotationSettings, draw_rotation
 from .tree import Trees
 
-# %% ../nbs/oblique_forest.ipynb #9605cb16
+# %% ../nbs/oblique_forest.ipynb #f237f673
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 HALF_NARROW = 70
 NARROW_SHARE = 0.7
@@ -43,7 +44,7 @@ MOST_FOR_NUMBERS = 31
 class ObliqueSettings:
     "How an oblique forest's trees are dealt and grown. The estimators' parameters of these names say more."
 
-    node_model: str = "ridge"
+    node_model: str | NodeFunction = "ridge"
     max_features: Any = "auto"
     tuning: str = "random"
     extra_candidates: bool = True
@@ -55,8 +56,9 @@ class ObliqueSettings:
         width = len(job.sources.columns)
         most = MOST_FOR_NUMBERS if job.data.targets.shape[1] else MOST_FOR_CLASSES
         size = _subspace_size(self.max_features, width, most)
-        model = list(SETTINGS).index(self.node_model)
-        recipe = Recipe(width, size, model, self.tuning == "oob", bool(self.extra_candidates), job.n_shared)
+        recipe = Recipe(width, size, extras=bool(self.extra_candidates), n_shared=job.n_shared)
+        if isinstance(self.node_model, str):
+            recipe = recipe._replace(model=list(SETTINGS).index(self.node_model), tune=self.tuning == "oob")
         return partial(self._grow, recipe)
 
     def _grow(self, recipe: Recipe, job: Job, seed: int) -> Trees:
@@ -74,6 +76,8 @@ class ObliqueSettings:
             fixed = single_columns(np.r_[columns, data.X.shape[1] - job.n_shared : data.X.shape[1]])
         elif adapts and 1 - place < ridge_share * NARROW_SHARE * narrowness:
             recipe = recipe._replace(size=min(NARROW_SIZE, recipe.size), n_shared=0)
+        if callable(self.node_model) and fixed is None:
+            return grow_by_function(self.node_model, recipe, data, job.n_outputs, rules, seed)
         if not recipe.tune:
             rules = hurried(rules)
         if recipe.tune and fixed is None:  # The rows out of the bag follow the others down the tree.
@@ -92,7 +96,7 @@ class ObliqueForest(Forest):
         settings = {field.name: getattr(self, field.name) for field in fields(ObliqueSettings)}
         return ObliqueSettings(**settings).grower(job)
 
-# %% ../nbs/oblique_forest.ipynb #68dcc125
+# %% ../nbs/oblique_forest.ipynb #996f7964
 MAX_FEATURES = 4096
 
 
@@ -112,7 +116,7 @@ def _subspace_size(max_features: Any, width: int, most: int) -> int:
 
 
 _CONSTRAINTS = {
-    "node_model": [StrOptions(set(SETTINGS))],
+    "node_model": [StrOptions(set(SETTINGS)), callable],
     "max_features": [
         Interval(Integral, 1, None, closed="left"),
         Interval(RealNotInt, 0, 1, closed="right"),
@@ -127,8 +131,9 @@ _CONSTRAINTS = {
 }
 _PARAMETERS = """n_estimators : int, default=100
         The number of trees; the paper uses 300.
-    node_model : {"ridge", "lda", "pls", "logistic", "svm", "random"}, default="ridge"
-        The model that gives a node its direction. Regression takes "ridge", "pls" or "random".
+    node_model : {"ridge", "lda", "pls", "logistic", "svm", "random"} or function, default="ridge"
+        The model that gives a node its direction. Regression takes "ridge", "pls" or "random". A function gets a
+        node's rows as `(X, y, rng)`, with classes coded ±1, and returns a coefficient for each column.
     max_features : "auto", "sqrt", "log2", int, float or None, default="auto"
         How many embedded columns a node model sees, as in scikit-learn; the names give at least two. "auto" is
         "sqrt" up to 5 for classes and 31 for numbers. It also gives some trees two columns a node on a narrow
@@ -145,7 +150,7 @@ _PARAMETERS = """n_estimators : int, default=100
     single : float, default=0.03
         The share that split on single columns, as far as `rotated` leaves room. Not in the paper."""
 
-# %% ../nbs/oblique_forest.ipynb #89f02467
+# %% ../nbs/oblique_forest.ipynb #04d5c433
 class ObliqueForestClassifier(ObliqueForest, ForestClassifier):
     __doc__ = f"""An oblique random forest: trees that split on the predictions of small linear models.
 
@@ -163,7 +168,7 @@ class ObliqueForestClassifier(ObliqueForest, ForestClassifier):
     _parameter_constraints: ClassVar = {**ForestClassifier._parameter_constraints, **_CONSTRAINTS}
 
     def __init__(
-        self, n_estimators: int = 100, *, node_model: str = "ridge", max_features: Any = "auto", tuning: str = "random",
+        self, n_estimators: int = 100, *, node_model: Any = "ridge", max_features: Any = "auto", tuning: str = "random",
         extra_candidates: bool = True, linear: bool = True, rotated: float = 0.6, single: float = 0.03,
         criterion: str = "entropy",
         class_weight: Any = None, voting: str = "soft", max_depth: int | None = None,
@@ -174,7 +179,7 @@ class ObliqueForestClassifier(ObliqueForest, ForestClassifier):
     ) -> None:  # fmt: skip
         self._keep_parameters(locals())
 
-# %% ../nbs/oblique_forest.ipynb #262fab6f
+# %% ../nbs/oblique_forest.ipynb #59044829
 class ObliqueForestRegressor(ObliqueForest, ForestRegressor):
     __doc__ = f"""An oblique random forest for one target or several: a ridge term, plus trees on what it leaves.
 
@@ -189,11 +194,11 @@ class ObliqueForestRegressor(ObliqueForest, ForestRegressor):
     _parameter_constraints: ClassVar = {
         **ForestRegressor._parameter_constraints,
         **_CONSTRAINTS,
-        "node_model": [StrOptions({"ridge", "pls", "random"})],
+        "node_model": [StrOptions({"ridge", "pls", "random"}), callable],
     }
 
     def __init__(
-        self, n_estimators: int = 100, *, node_model: str = "ridge", max_features: Any = "auto", tuning: str = "random",
+        self, n_estimators: int = 100, *, node_model: Any = "ridge", max_features: Any = "auto", tuning: str = "random",
         extra_candidates: bool = True, linear: bool = True, rotated: float = 0.6, single: float = 0.03,
         criterion: str = "squared_error",
         max_depth: int | None = None, min_samples_split: float | str = "auto", min_samples_leaf: float = 1,

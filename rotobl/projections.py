@@ -4,12 +4,13 @@
 
 # %% auto #0
 __all__ = ['PROJECTIONS', 'ROTATION_CONSTRAINTS', 'GROUP_SIZE', 'SIZE_PER_CORRELATION', 'CORRELATED_ROWS', 'CORRELATED_COLUMNS',
-           'MAX_BLOCK_CELLS', 'JACOBI_LIMIT', 'RotationSettings', 'ColumnSources', 'column_sources', 'Rotation',
-           'draw_rotation', 'Rotator']
+           'LEAST_SPREAD', 'NEGLIGIBLE', 'MAX_BLOCK_CELLS', 'RotationSettings', 'ColumnSources', 'column_sources',
+           'Rotation', 'draw_rotation', 'Rotator']
 
-# %% ../nbs/projections.ipynb #af6da553
+# %% ../nbs/projections.ipynb #1b755344
+from collections.abc import Callable
 from dataclasses import dataclass
-from math import comb
+from math import ceil, comb
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -22,7 +23,9 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from .engine.algebra import Workspace, gather, new_workspace, scatter
 from .engine.arrays import Array
 from .engine.compiling import kernel, step
-from .engine.lanes import LANES, first, full, largest, put, row, sqrt, where
+from .engine.jacobi import to_eigenvectors
+from .engine.lanes import LANES
+from .engine.nearest import steps_to_nearest
 from .engine.panels import Panels, flat_scores
 from .engine.scratch import reused
 from .engine.streams import below, draw_seeds, stream, uniform
@@ -31,11 +34,14 @@ from .engine.training import Data, training_data
 from .inputs import Encoder
 from .inputs.parameters import Interval, StrOptions
 
-# %% ../nbs/projections.ipynb #933a5c8a
+# %% ../nbs/projections.ipynb #cc4c91e3
+type AxesFunction = Callable[[Array, Array, np.random.Generator], Any]
+
+
 class RotationSettings(NamedTuple):
     "How rotations are drawn."
 
-    projection: str = "pca"
+    projection: str | AxesFunction = "pca"
     group_size: int | None = None  # None takes the table's default
     n_groups: int | None = None  # overrides `group_size`
     class_fraction: float = 0.5
@@ -52,7 +58,7 @@ class RotationSettings(NamedTuple):
 
 PROJECTIONS = {"pca", "nda", "sparse_random", "random"}
 ROTATION_CONSTRAINTS = {
-    "projection": [StrOptions(PROJECTIONS)],
+    "projection": [StrOptions(PROJECTIONS), callable],
     "group_size": [Interval(Integral, 1, None, closed="left"), None],
     "n_groups": [Interval(Integral, 1, None, closed="left"), None],
     "class_fraction": [Interval(Real, 0, 1, closed="right")],
@@ -94,7 +100,7 @@ def column_sources(data: Data, source: Array) -> ColumnSources:
     starts = np.r_[0, counts[counts > 0].cumsum()]
     return ColumnSources(np.argsort(source, kind="stable").astype(np.uint32), starts, max(2, size))
 
-# %% ../nbs/projections.ipynb #c511d302
+# %% ../nbs/projections.ipynb #dec41f6c
 @kernel
 @step
 def _shuffle_columns(sources: ColumnSources, state: Array, order: Array, out: Array) -> None:
@@ -104,10 +110,12 @@ def _shuffle_columns(sources: ColumnSources, state: Array, order: Array, out: Ar
         if i < len(order):
             j = i + below(state, len(order) - i)
             order[i], order[j] = order[j], order[i]
-        source, i = order[i % len(order)], i + 1
+        source = order[i % len(order)]
+        i += 1
         for k in range(sources.starts[source], sources.starts[source + 1]):
             if n < len(out):
-                out[n], n = sources.columns[k], n + 1
+                out[n] = sources.columns[k]
+                n += 1
 
 
 def _groups(sources: ColumnSources, settings: RotationSettings, state: Array) -> tuple[Array, Array]:
@@ -126,7 +134,7 @@ def _groups(sources: ColumnSources, settings: RotationSettings, state: Array) ->
         bounds = np.concatenate([[0], widths, widths]).cumsum()[bounds]
     return columns[: bounds[-1]], bounds
 
-# %% ../nbs/projections.ipynb #39f73211
+# %% ../nbs/projections.ipynb #e37e026d
 class _Sampler(NamedTuple):
     chosen: Array  # scratch, one per class
     rows: Array  # the sample
@@ -136,34 +144,46 @@ class _Sampler(NamedTuple):
 
 
 def _sampler(data: Data, settings: RotationSettings) -> _Sampler:
-    n, classes = len(data.order), len(data.strata) - 1
-    rows = np.empty(min(settings.max_cases or n, n) + 2 * classes, np.uint32)
-    fractions = float(settings.class_fraction), float(settings.case_fraction)
-    return _Sampler(np.empty(classes, bool), rows, *fractions, min(classes, 1 + (settings.projection == "nda")))
+    n = len(data.order)
+    n_classes = len(data.strata) - 1
+    rows = np.empty(min(settings.max_cases or n, n) + 2 * n_classes, np.uint32)  # Each class's count is rounded up.
+    min_classes = min(n_classes, 2 if settings.projection == "nda" else 1)
+    return _Sampler(
+        np.empty(n_classes, bool), rows, float(settings.class_fraction), float(settings.case_fraction), min_classes
+    )
+
+
+@step
+def _choose_classes(sampler: _Sampler, state: Array) -> None:
+    count = 0
+    for k in range(len(sampler.chosen)):
+        sampler.chosen[k] = uniform(state) < sampler.class_fraction
+        count += 1 if sampler.chosen[k] else 0
+    while count < sampler.min_classes:
+        k = below(state, len(sampler.chosen))
+        count += 0 if sampler.chosen[k] else 1
+        sampler.chosen[k] = True
 
 
 @step
 def _sample(sampler: _Sampler, data: Data, state: Array) -> int:
     "Draw rows into `sampler.rows`, and return their number."
-    strata, chosen, classes, cases, n = data.strata, sampler.chosen, 0, 0, 0
+    _choose_classes(sampler, state)
+    strata, chosen = data.strata, sampler.chosen
+    cases = 0
     for k in range(len(chosen)):
-        chosen[k] = uniform(state) < sampler.class_fraction
-        classes += chosen[k]
-    while classes < sampler.min_classes:
-        k = below(state, len(chosen))
-        classes, chosen[k] = classes + (not chosen[k]), True
-    for k in range(len(chosen)):
-        cases += chosen[k] * (strata[k + 1] - strata[k])
+        cases += strata[k + 1] - strata[k] if chosen[k] else 0
     room = (len(sampler.rows) - 2 * len(chosen)) / cases
     fraction = sampler.case_fraction if sampler.case_fraction < room else room
+    n = 0
     for k in range(len(chosen)):
         size = strata[k + 1] - strata[k]
-        for _ in range(np.int64(size * fraction + 1) * chosen[k]):
+        for _ in range(np.int64(size * fraction + 1) if chosen[k] else 0):
             sampler.rows[n] = data.order[np.uint64(strata[k] + below(state, size))]
             n += 1
     return n
 
-# %% ../nbs/projections.ipynb #f1723a66
+# %% ../nbs/projections.ipynb #2fcdeaa4
 @kernel
 @step
 def _scatters(
@@ -171,7 +191,8 @@ def _scatters(
 ) -> None:
     "Write the scatter matrix of each group's sample to its block."
     for g in range(len(blocks)):
-        n, m = _sample(sampler, data, state), bounds[g + 1] - bounds[g]
+        n = _sample(sampler, data, state)
+        m = bounds[g + 1] - bounds[g]
         for i in range(n):
             workspace.weights[i] = data.weights[sampler.rows[i]]
         gather(data.X, sampler.rows[:n], columns[bounds[g] : bounds[g + 1]], workspace.block)
@@ -180,97 +201,23 @@ def _scatters(
             for q in range(p, m):
                 blocks[g, p, q] = blocks[g, q, p] = workspace.gram[p, q]
 
-# %% ../nbs/projections.ipynb #8a0b291b
-@step
-def _turn(A: Array, a: int, b: int, stride: int, m: int, cos: Array, sin: Array) -> None:
-    "Mix two lines of `m` entries that start at rows `a` and `b` of `A`."
-    for k in range(m):
-        u, v = row(A, a + k * stride, 0), row(A, b + k * stride, 0)
-        put(A, a + k * stride, 0, cos * u - sin * v)
-        put(A, b + k * stride, 0, sin * u + cos * v)
-
-
-@step
-def _sweep(A: Array, m: int) -> bool:
-    "Turn every pair of axes once. `A` holds G and then the axes, row by row. Returns whether anything moved."
-    moved, trace = False, full(row(A, 0, 0), 0)
-    for p in range(m):
-        trace = trace + row(A, p * m + p, 0)
-    for p in range(m):
-        for q in range(p + 1, m):
-            pp, qq, twice = row(A, p * m + p, 0), row(A, q * m + q, 0), 2 * row(A, p * m + q, 0)
-            excess = twice * twice - 1e-10 * (pp * qq + 1e-14 * trace * trace)  # the rest is round-off
-            if largest(excess) > 0:
-                gap, twice, moved = qq - pp, where(0 < excess, twice, full(twice, 0)), True
-                root = sqrt(gap * gap + twice * twice) + 1e-150
-                adjacent = where(gap < 0, gap - root, gap + root)
-                scale = 1 / sqrt(adjacent * adjacent + twice * twice)
-                _turn(A, p, q, m, 2 * m, adjacent * scale, twice * scale)
-                _turn(A, p * m, q * m, 1, m, adjacent * scale, twice * scale)
-    return moved
-
-
-@kernel
-@step
-def _jacobi(blocks: Array, A: Array) -> None:
-    "Replace each symmetric block by its eigenvectors, in columns. `A` is scratch, 2m² × 16."
-    m = blocks.shape[1]
-    for start in range(0, len(blocks), LANES):
-        batch = blocks[start : start + LANES]
-        for p in range(m):
-            for q in range(m):
-                for lane in range(LANES):
-                    A[p * m + q, lane], A[(m + p) * m + q, lane] = (
-                        batch[lane, p, q] if lane < len(batch) else 0.0,
-                        p == q,
-                    )
-        for _ in range(20):
-            if not _sweep(A, m):
-                break
-        for lane in range(len(batch)):
-            for p in range(m):
-                for q in range(m):
-                    batch[lane, p, q] = A[(m + p) * m + q, lane]
-
-# %% ../nbs/projections.ipynb #e5aca546
-@kernel
-@step
-def _find_nearest(points: Array, labels: Array, own: bool, nearest: Array) -> None:
-    "For each of the `points`, in columns, the nearest other of its `own` class or of another; itself if there is none."
-    for i in range(len(nearest)):
-        least, nearest[i] = np.inf, i
-        for start in range(0, len(nearest), LANES):
-            gap, place = row(labels, 0, start) - labels[0, i], row(labels, 1, start) - i
-            squares = where((gap * gap < 1 if own else 0 < gap * gap) & (0 < place * place), full(gap, 0), np.inf)
-            for j in range(len(points)):
-                gap = row(points, j, start) - points[j, i]
-                squares = squares + gap * gap
-            if -largest(0 - squares) < least:
-                least = -largest(0 - squares)
-                nearest[i] = start + first(squares <= least)
-
-
-def _steps_to_nearest(points: Array, labels: Array, own: bool) -> Array:
-    n, nearest = len(labels), np.empty(len(labels), np.int64)
-    padded = np.full((len(points) + 2, n + LANES), np.nan, np.float32)
-    padded[0, :n], padded[1, :n], padded[2:, :n] = labels, np.arange(n), points
-    _find_nearest(np.nan_to_num(padded[2:]), padded[:2], own, nearest)
-    return np.asarray(points[:, nearest] - points)
+# %% ../nbs/projections.ipynb #f79e400b
+LEAST_SPREAD = 1e-6  # of the largest
 
 
 def _discriminant_axes(points: Array, labels: Array) -> Array:
     points = np.ascontiguousarray(points.T, np.float64)
-    u = _steps_to_nearest(points, labels, True)
+    u = steps_to_nearest(points, labels, own=True)
     spread, U = np.linalg.eigh(u @ u.T)
-    whiten = U / np.sqrt(np.maximum(spread, 1e-6 * spread[-1]) if spread[-1] > 0 else 1)
-    v = _steps_to_nearest(whiten.T @ points, labels, False)
+    whiten = U / np.sqrt(np.maximum(spread, LEAST_SPREAD * spread[-1]) if spread[-1] > 0 else 1)
+    v = steps_to_nearest(whiten.T @ points, labels, own=False)
     axes = whiten @ np.linalg.eigh(v @ v.T)[1][:, ::-1]
     return np.asarray(axes / np.linalg.norm(axes, axis=0))
 
+# %% ../nbs/projections.ipynb #17f61a46
+NEGLIGIBLE = 1e-9
 
-_sample_rows = kernel(_sample)
 
-# %% ../nbs/projections.ipynb #7968e57c
 @kernel
 @step
 def _fill_panels(bounds: Array, blocks: Array, spans: Array, coefficients: Array) -> None:
@@ -279,10 +226,12 @@ def _fill_panels(bounds: Array, blocks: Array, spans: Array, coefficients: Array
         start, stop = bounds[g], bounds[g + 1]
         for axis in range(start, stop):
             q, lane = axis // LANES, axis % LANES
-            spans[q, 0], spans[q, 1] = start if lane == 0 else spans[q, 0], stop
+            if lane == 0:
+                spans[q, 0] = start
+            spans[q, 1] = stop
             for k in range(start, stop):
                 value = blocks[g, k - start, axis - start]
-                coefficients[q, k - spans[q, 0], lane] = value if abs(value) > 1e-9 else 0
+                coefficients[q, k - spans[q, 0], lane] = value if abs(value) > NEGLIGIBLE else 0
 
 
 @dataclass(frozen=True)
@@ -295,9 +244,10 @@ class Rotation:
 
     def panels(self) -> Panels:
         "The new axes as candidates for a tree."
-        n, size = -(-len(self.columns) // LANES), self.blocks.shape[1]
-        spans, depth = np.empty((n, 2), np.int64), min(LANES + 2 * size - 2, len(self.columns))
-        coefficients = np.zeros((n, depth, LANES), np.float32)
+        n_panels = ceil(len(self.columns) / LANES)
+        overhang = self.blocks.shape[1] - 1  # A group may stick out of a panel at either end.
+        spans = np.empty((n_panels, 2), np.int64)
+        coefficients = np.zeros((n_panels, min(LANES + 2 * overhang, len(self.columns)), LANES), np.float32)
         _fill_panels(self.bounds, self.blocks, spans, coefficients)
         return Panels(self.columns, spans, coefficients)
 
@@ -313,49 +263,63 @@ class Rotation:
         )
         return sparse.csr_array((blocks.data, (self.columns[blocks.row], blocks.col)))
 
-# %% ../nbs/projections.ipynb #117bca73
+# %% ../nbs/projections.ipynb #1812cbe0
+_sample_rows = kernel(_sample)
+
+
+def _checked_axes(axes: Any, size: int) -> Array:
+    axes = np.asarray(axes, float)
+    if axes.ndim != 2 or not 0 < axes.shape[1] <= len(axes) == size or not np.isfinite(axes).all():
+        raise ValueError(
+            f"For a group of {size} columns, a projection must return a finite matrix of {size} rows, with up to {size} "
+            f"axes as its columns. It returned one of shape {axes.shape}."
+        )
+    return np.asarray(axes / (np.abs(axes).max() or 1))
+
+
+def _fill_by_function(rotation: Rotation, data: Data, settings: RotationSettings, state: Array) -> None:
+    sampler = _sampler(data, settings)
+    strata = np.empty(len(data.X), np.int32)
+    strata[data.order] = np.repeat(np.arange(len(sampler.chosen)), np.diff(data.strata))
+    y = data.targets[:, 0] if data.targets.shape[1] else data.labels
+    rng = np.random.default_rng(state)
+    for block, group in zip(rotation.blocks, np.split(rotation.columns, rotation.bounds[1:-1]), strict=True):
+        rows = sampler.rows[: _sample_rows(sampler, data, state)]
+        if callable(settings.projection):
+            sample = data.X[rows[:, None], group].astype(float)
+            axes = _checked_axes(settings.projection(sample, y[rows], rng), len(group))
+        else:
+            rows = np.unique(rows)  # A row's copy would be its nearest neighbour.
+            axes = _discriminant_axes(data.X[rows[:, None], group], strata[rows])
+        block[: len(group), : axes.shape[1]] = axes
+
+# %% ../nbs/projections.ipynb #32c4a7da
 MAX_BLOCK_CELLS = 2**25
-JACOBI_LIMIT = 24  # for larger groups LAPACK is quicker
 
 
 def draw_rotation(data: Data, sources: ColumnSources, settings: RotationSettings, state: Array) -> Rotation:
     "One random rotation of the columns in `sources`."
     columns, bounds = _groups(sources, settings, state)
     sizes = bounds[1:] - bounds[:-1]
-    shape = len(sizes), *[int(sizes.max())] * 2
-    if shape[0] * shape[1] ** 2 > MAX_BLOCK_CELLS:
-        raise ValueError(f"Groups of {shape[1]:,} columns are too large to rotate: use a sparser projection.")
-    if settings.projection.endswith("random"):
-        return Rotation(columns, bounds, np.random.default_rng(state).standard_normal(shape))
-    blocks, sampler = np.zeros(shape), _sampler(data, settings)
-    if shape[1] == 1:  # a single column has nowhere to turn
+    size = int(sizes.max())
+    if len(sizes) * size**2 > MAX_BLOCK_CELLS:
+        raise ValueError(f"Groups of {size:,} columns are too large to rotate: use a sparser projection.")
+    blocks = np.zeros((len(sizes), size, size))
+    rotation = Rotation(columns, bounds, blocks)
+    if settings.projection in ("random", "sparse_random"):
+        np.random.default_rng(state).standard_normal(out=blocks)
+    elif size == 1:  # A single column has nowhere to turn.
         blocks[:] = 1
     elif settings.projection == "pca":
-        _scatters(
-            data,
-            columns,
-            bounds,
-            sampler,
-            reused(data.X, new_workspace, 1 << len(sampler.rows).bit_length(), shape[1]),
-            state,
-            blocks,
-        )
-        if shape[1] <= JACOBI_LIMIT:
-            _jacobi(blocks, np.empty((2 * shape[1] ** 2, LANES)))
-        else:
-            for g, m in enumerate(sizes):
-                blocks[g, :m, :m] = np.linalg.eigh(blocks[g, :m, :m])[1]
+        sampler = _sampler(data, settings)
+        workspace = reused(data.X, new_workspace, 1 << len(sampler.rows).bit_length(), size)
+        _scatters(data, columns, bounds, sampler, workspace, state, blocks)
+        to_eigenvectors(blocks, sizes)
     else:
-        strata = np.empty(len(data.X), np.int32)
-        strata[data.order] = np.repeat(np.arange(len(sampler.chosen)), np.diff(data.strata))
-        for g, m in enumerate(sizes):
-            rows = np.unique(sampler.rows[: _sample_rows(sampler, data, state)])
-            blocks[g, :m, :m] = _discriminant_axes(
-                data.X[rows[:, None], columns[bounds[g] : bounds[g + 1]]], strata[rows]
-            )
-    return Rotation(columns, bounds, blocks)
+        _fill_by_function(rotation, data, settings, state)
+    return rotation
 
-# %% ../nbs/projections.ipynb #bc4838e6
+# %% ../nbs/projections.ipynb #54f1fb71
 class Rotator(ClassNamePrefixFeaturesOutMixin, Encoder):
     """Encode a table and turn it by one random rotation, as a Rotation Forest does for each of its members.
 
@@ -381,7 +345,7 @@ class Rotator(ClassNamePrefixFeaturesOutMixin, Encoder):
     }
 
     def __init__(
-        self, projection: str = "pca", *, group_size: int | None = None, n_groups: int | None = None,
+        self, projection: Any = "pca", *, group_size: int | None = None, n_groups: int | None = None,
         class_fraction: float = 0.5, case_fraction: float = 0.75, max_cases: int | None = 256,
         split_categories: bool = True, scaling: str = "robust", categorical_features: Any = None,
         random_state: Any = None,
@@ -396,11 +360,8 @@ class Rotator(ClassNamePrefixFeaturesOutMixin, Encoder):
             Z = super().fit(X).embedding_.transform(self.read(X))
             y = np.zeros(len(Z), int) if y is None else column_or_1d(y)
             check_consistent_length(Z, y)
-            y = (
-                y[:, None].astype(float)
-                if y.dtype.kind == "f" and (y % 1).any()
-                else pd.factorize(y, use_na_sentinel=False)[0]
-            )
+            is_measured = y.dtype.kind == "f" and (y % 1).any()
+            y = y[:, None].astype(float) if is_measured else pd.factorize(y, use_na_sentinel=False)[0]
             seed = draw_seeds(self.random_state, 1)[0]
             data = training_data(Z, y, np.ones(len(Z)))
             self.rotation_ = draw_rotation(

@@ -23,7 +23,7 @@ from .inputs.parameters import HasMethods
 from .projections import ROTATION_CONSTRAINTS, RotationSettings, draw_rotation
 from .tree import Trees, grow_fixed
 
-# %% ../nbs/rotation_forest.ipynb #12a29e97
+# %% ../nbs/rotation_forest.ipynb #9f53c135
 class _RotationForest(Forest):
     def _grower(self, job: Job) -> Grow:
         if self.estimator is not None and is_classifier(self.estimator) != is_classifier(self):
@@ -59,7 +59,7 @@ class _RotationForest(Forest):
             )
         return np.asarray(next(iter(self.rotations_.values())).matrix.toarray())
 
-
+# %% ../nbs/rotation_forest.ipynb #b36be38a
 _CONSTRAINTS = {
     **ROTATION_CONSTRAINTS,
     "estimator": [HasMethods(["fit", "predict"]), None],
@@ -70,8 +70,9 @@ _PARAMETERS = """n_estimators : int, default=100
     estimator : estimator, default=None
         The base learner: `C45Classifier()` as published, or any from scikit-learn. None is the built-in tree, which
         is much faster, and the only one that `criterion`, `max_depth` and `min_samples_*` apply to.
-    projection : {"pca", "nda", "sparse_random", "random"}, default="pca"
-        How a group's new axes are found. "random" is one dense matrix, without groups.
+    projection : {"pca", "nda", "sparse_random", "random"} or function, default="pca"
+        How a group's new axes are found. "random" is one dense matrix, without groups. A function gets a group's
+        sample as `(X, y, rng)`, and returns a matrix with the new axes as its columns.
     group_size : int, default=None
         Columns in each group, M in the paper, which uses 3. None is 6, or fewer for a narrow table and for
         regression on weakly correlated columns.
@@ -88,7 +89,7 @@ _PARAMETERS = """n_estimators : int, default=100
     keep_rotations : bool, default=False
         Whether each of the `estimators_` keeps its matrix, as `rotation_`."""
 
-# %% ../nbs/rotation_forest.ipynb #84c3c105
+# %% ../nbs/rotation_forest.ipynb #59fe9a7f
 class RotationForestClassifier(_RotationForest, ForestClassifier):
     __doc__ = f"""Rotation Forest: trees grown on sparse random rotations of the columns.
 
@@ -104,7 +105,7 @@ class RotationForestClassifier(_RotationForest, ForestClassifier):
     _parameter_constraints: ClassVar = {**ForestClassifier._parameter_constraints, **_CONSTRAINTS}
 
     def __init__(
-        self, n_estimators: int = 100, *, estimator: Any = None, projection: str = "pca", group_size: int | None = None,
+        self, n_estimators: int = 100, *, estimator: Any = None, projection: Any = "pca", group_size: int | None = None,
         n_groups: int | None = None, class_fraction: float = 0.5, case_fraction: float = 0.75,
         max_cases: int | None = 256, split_categories: bool = True, keep_rotations: bool = False,
         criterion: str = "entropy", class_weight: Any = None, voting: str = "soft", max_depth: int | None = None,
@@ -115,7 +116,7 @@ class RotationForestClassifier(_RotationForest, ForestClassifier):
     ) -> None:  # fmt: skip
         self._keep_parameters(locals())
 
-# %% ../nbs/rotation_forest.ipynb #101dc5a9
+# %% ../nbs/rotation_forest.ipynb #2d9fe3f3
 class RotationForestRegressor(_RotationForest, ForestRegressor):
     __doc__ = f"""Rotation Forest for one numeric target or several.
 
@@ -130,7 +131,7 @@ class RotationForestRegressor(_RotationForest, ForestRegressor):
     _parameter_constraints: ClassVar = {**ForestRegressor._parameter_constraints, **_CONSTRAINTS}
 
     def __init__(
-        self, n_estimators: int = 100, *, estimator: Any = None, projection: str = "pca", group_size: int | None = None,
+        self, n_estimators: int = 100, *, estimator: Any = None, projection: Any = "pca", group_size: int | None = None,
         n_groups: int | None = None, class_fraction: float = 0.5, case_fraction: float = 0.75,
         max_cases: int | None = 256, split_categories: bool = True, keep_rotations: bool = False,
         criterion: str = "squared_error", max_depth: int | None = None, min_samples_split: float | str = "auto",

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['LEAST_CURVATURE', 'RATE', 'ROUNDS_TO_DOUBLE', 'TIMIDITY', 'SKETCH_SIZE', 'DEPTHS', 'ROTATED_EVERY', 'SINGLE_COLUMNS',
-           'ROW_SHARE', 'MOST_ROWS', 'LEAST_APPEAL', 'LEAST_LEAF_WEIGHT', 'MINOR_SHARE', 'FEW_CASES', 'ROUNDS_AT_ONCE',
-           'PATIENCE', 'OVERRUN', 'MOST_ROUNDS', 'LEAST_GAIN', 'LINE_SHARE', 'fit_chains']
+           'ROW_SHARE', 'MOST_ROWS', 'LEAST_APPEAL', 'LEAST_LEAF_WEIGHT', 'FEW_CASES', 'ROUNDS_AT_ONCE', 'PATIENCE',
+           'OVERRUN', 'MOST_ROUNDS', 'LEAST_GAIN', 'LINE_SHARE', 'fit_chains']
 
-# %% ../../nbs/auto/chains.ipynb #79a77aab
+# %% ../../nbs/auto/chains.ipynb #a99df67e
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from .task import Candidate, Task
 from .views import View
 from ..engine.arrays import Array
 from ..engine.compiling import kernel, step
+from ..engine.growing import MINOR_SHARE
 from ..engine.lanes import LANES
 from ..engine.panels import Panels, single_columns
 from ..engine.routing import by_column, route
@@ -78,9 +79,9 @@ def _differentiate(rows: _Rows, classifies: bool) -> float:
                 loss -= rows.outside[i] * np.log(p + LEAST_CURVATURE)
     return loss
 
-# %% ../../nbs/auto/chains.ipynb #df6af4f4
+# %% ../../nbs/auto/chains.ipynb #09d775ba
 RATE = 0.12
-ROUNDS_TO_DOUBLE = 100
+ROUNDS_TO_DOUBLE = 150
 TIMIDITY = 1.5
 
 
@@ -123,15 +124,14 @@ def _sketch(rows: _Rows, order: Array, mixtures: Array, targets: Array, weights:
     for i in order:
         weights[i] = weights[i] * (len(order) / total) + LEAST_CURVATURE
 
-# %% ../../nbs/auto/chains.ipynb #3704c1d6
+# %% ../../nbs/auto/chains.ipynb #f121e52f
 DEPTHS = (6, 5, 4, 6, 5)
 ROTATED_EVERY = 3
-SINGLE_COLUMNS = LANES
-ROW_SHARE = 0.7
+SINGLE_COLUMNS = 2 * LANES
+ROW_SHARE = 0.8
 MOST_ROWS = 2**15
 LEAST_APPEAL = 0.1  # of an even share
 LEAST_LEAF_WEIGHT = 0.5
-MINOR_SHARE = 0.3  # A chain mends a blunt cut in its next rounds, so more of its nodes count as minor.
 FEW_CASES = RotationSettings(max_cases=32)
 
 
@@ -203,11 +203,11 @@ class _Chain:
         sources = ColumnSources(columns.astype(np.uint32), np.arange(count + 1), size)
         return draw_rotation(data, sources, FEW_CASES, self.state).panels()
 
-# %% ../../nbs/auto/chains.ipynb #52a9a218
+# %% ../../nbs/auto/chains.ipynb #e02e7066
 ROUNDS_AT_ONCE = 6
 PATIENCE = 10
 OVERRUN = 1.25
-MOST_ROUNDS = 240
+MOST_ROUNDS = 360
 LEAST_GAIN = 0.999
 LINE_SHARE = 0.6
 

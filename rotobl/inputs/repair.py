@@ -220,13 +220,14 @@ def _repair_rows(Z: Array, rows: Array, model: Repair, by_column: Array, row: _R
             elif not low <= z <= high:  # a gap
                 Z[i, j] = model.mean[j] + expected
 
-# %% ../../nbs/inputs/repair.ipynb #35a6d21c
+# %% ../../nbs/inputs/repair.ipynb #c49deb56
 def repair(Z: Array, model: Repair) -> None:
     "Fill the gaps and level the strays in the first columns of `Z`, in place."
     rows = _screen(Z, model)
     if len(rows):
         k, p = model.loadings.shape
-        row = _Row(*np.empty((4, p)), np.empty((k, k)), *np.empty((2, k)))
+        z, aside, precision, fitted = np.empty((4, p))
+        row = _Row(z, aside, precision, fitted, G=np.empty((k, k)), g=np.empty(k), scores=np.empty(k))
         _repair_rows(Z, rows, model, np.ascontiguousarray(model.loadings.T), row)
 
 # %% ../../nbs/inputs/repair.ipynb #97aa0687

@@ -38,9 +38,9 @@ from rotobl.storage.fields import (
 )
 from .neighbourhoods import ERRORS, check_errors
 
-# %% ../../nbs/storage/auto.ipynb #49c935f7
+# %% ../../nbs/storage/auto.ipynb #f3a5bb79
 _METRIC = record(Metric, columns=array("i8"), mean=array("f8"), factors=array("f8"), axes=optional(array("f8", 2)))
-_SURFACE = record(Surface, metric=_METRIC, centres=array("f8", 2), heights=LINEAR, radius=REAL)
+_SURFACE = record(Surface, metric=_METRIC, centres=array("f8", 2), heights=LINEAR, radius=REAL, limits=array("f8", 2))
 _KINDS = {"line": Linear, "trees": TreeSum, "surfaces": Surfaces}
 
 
