@@ -263,7 +263,7 @@ class Rotation:
         )
         return sparse.csr_array((blocks.data, (self.columns[blocks.row], blocks.col)))
 
-# %% ../nbs/projections.ipynb #1812cbe0
+# %% ../nbs/projections.ipynb #7f674f09
 _sample_rows = kernel(_sample)
 
 
@@ -271,8 +271,8 @@ def _checked_axes(axes: Any, size: int) -> Array:
     axes = np.asarray(axes, float)
     if axes.ndim != 2 or not 0 < axes.shape[1] <= len(axes) == size or not np.isfinite(axes).all():
         raise ValueError(
-            f"For a group of {size} columns, a projection must return a finite matrix of {size} rows, with up to {size} "
-            f"axes as its columns. It returned one of shape {axes.shape}."
+            f"For a group of {size} columns, a projection must return a finite matrix of {size} rows, with up to "
+            f"{size} axes as its columns. It returned one of shape {axes.shape}."
         )
     return np.asarray(axes / (np.abs(axes).max() or 1))
 

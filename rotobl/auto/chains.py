@@ -124,7 +124,7 @@ def _sketch(rows: _Rows, order: Array, mixtures: Array, targets: Array, weights:
     for i in order:
         weights[i] = weights[i] * (len(order) / total) + LEAST_CURVATURE
 
-# %% ../../nbs/auto/chains.ipynb #f121e52f
+# %% ../../nbs/auto/chains.ipynb #3aab1c7d
 DEPTHS = (6, 5, 4, 6, 5)
 ROTATED_EVERY = 3
 SINGLE_COLUMNS = 2 * LANES
@@ -148,7 +148,8 @@ class _Chain:
         self.rng = task.rng(fold, *view.recipe)
         self.state = stream(int(self.rng.integers(2**31)))
         outside = task.weights * (task.fold == fold)
-        self.rows = _Rows(task.Y, start.copy(), *np.empty((2, n, n_outputs)), task.weights - outside, outside)
+        gradients, curvatures = np.empty((2, n, n_outputs))
+        self.rows = _Rows(task.Y, start.copy(), gradients, curvatures, task.weights - outside, outside)
         self.candidates = np.flatnonzero(task.fold != fold).astype(np.uint32)
         n_free = max(1, n_outputs - 1) if task.classifies else n_outputs  # Probabilities add up to 1.
         self.targets = np.zeros((n, min(n_free, SKETCH_SIZE)))

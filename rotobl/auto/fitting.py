@@ -106,7 +106,7 @@ class _Trial:
             yield from ((numbers[-1], part) for part in threaded(fit, WIDTHS, self.task.n_jobs))
         return numbers[0] if numbers else 0
 
-# %% ../../nbs/auto/fitting.ipynb #220ed9bd
+# %% ../../nbs/auto/fitting.ipynb #cd24c5e6
 class Part(NamedTuple):
     "A model in the blend, and the number of the view that it reads."
 
@@ -183,7 +183,8 @@ class AutoForest(SpectralEstimator):
         ]
         self.figures_ = np.c_[blend.weights, losses]
         shares = [
-            view.space.importances(sum(trial.importances[k]), self.n_features_in_) for k, view in enumerate(trial.views)
+            view.space.importances(np.sum(trial.importances[k], axis=0), self.n_features_in_)
+            for k, view in enumerate(trial.views)
         ]
         self.feature_importances_ = np.mean(shares, axis=0)
         return held_out, [view.data.X for view in views]

@@ -44,7 +44,7 @@ def scaled(trees: Trees, factor: float) -> Trees:
     "`trees`, with every value multiplied by `factor`."
     return replace(trees, values=trees.values * factor)
 
-# %% ../../nbs/auto/forests.ipynb #c9f43988
+# %% ../../nbs/auto/forests.ipynb #f2745840
 def fit_forest(view: View, task: Task, training: Training, n_trees: int) -> tuple[Candidate, list[Array]]:
     "The oblique forest, and for each fold the importance of each embedded column to the trees that lack it."
     n, n_outputs = task.Y.shape
@@ -79,7 +79,9 @@ def fit_forest(view: View, task: Task, training: Training, n_trees: int) -> tupl
     means = np.empty((n, n_outputs))
     means[np.concatenate(task.held_out)] = np.concatenate(sums)
     means /= counts
-    variance = (squares - np.sum(task.weights @ (counts * means**2))) / max(1, task.weights @ (counts[:, 0] - 1))
+    variance = (squares - np.sum(task.weights @ (counts * means**2))) / max(
+        1.0, float(task.weights @ (counts[:, 0] - 1))
+    )
     noise = variance * (n_folds - 1) / len(trees)
     importances = [Trees.join(trees[k::n_folds]).importances(view.space.spread) for k in range(n_folds)]
     share = 1 / len(trees)

@@ -191,7 +191,7 @@ def _steepest_axes(surface: Surface, Z: Array, rng: np.random.Generator) -> Arra
     stretches, axes = np.linalg.eigh(gradients.T @ gradients)
     return np.asarray(axes * np.sqrt(np.maximum(stretches / (stretches[-1] or 1), LEAST_STRETCH)))
 
-# %% ../../nbs/auto/kernels.ipynb #698ad30a
+# %% ../../nbs/auto/kernels.ipynb #e3bc7e7e
 MOST_COLUMNS = 128
 IMPORTANCE_POWER = 0.35
 LEAST_IMPORTANCE = 0.02  # of an even share
@@ -234,7 +234,7 @@ def fit_adapted_kernels(view: View, task: Task, importances: list[Array]) -> Ite
     for refinement in range(MOST_REFINEMENTS + 1):
         paths = list(threaded(fit, range(len(importances)), task.n_jobs))
         errors = np.sum([path.errors for path in paths], axis=0)
-        surfaces = [path.surface(errors.argmin(), _limits(task)) for path in paths]
+        surfaces = [path.surface(int(errors.argmin()), _limits(task)) for path in paths]
         name = f"kernel ridge, metric refined {refinement}×" if refinement else "kernel ridge"
         yield Candidate(name, Surfaces(surfaces, _slope(view, task)), _held_out(view, task, surfaces))
         if errors.min() >= LEAST_GAIN * least or task.is_late:

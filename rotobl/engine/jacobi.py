@@ -51,7 +51,7 @@ def _sweep(A: Array, m: int) -> bool:
                 _turn(A, p * m, q * m, 1, m, adjacent * scale, twice * scale)
     return moved
 
-# %% ../../nbs/engine/jacobi.ipynb #c9b8490e
+# %% ../../nbs/engine/jacobi.ipynb #3b00422b
 MOST_SWEEPS = 20
 JACOBI_LIMIT = 24  # For larger matrices LAPACK is quicker.
 
@@ -77,7 +77,7 @@ def _jacobi(blocks: Array, A: Array) -> None:
 
 
 def to_eigenvectors(blocks: Array, sizes: Array) -> None:
-    "Replace each symmetric block, which is of one of the `sizes` and padded with zeros, by its eigenvectors in columns."
+    "Replace each symmetric block, padded with zeros beyond its size, by its eigenvectors in columns."
     if blocks.shape[1] <= JACOBI_LIMIT:
         _jacobi(blocks, np.empty((2 * blocks.shape[1] ** 2, LANES)))
         return

@@ -106,7 +106,7 @@ def count_classes(data: Data, rows: Array, node: Node) -> tuple[int, int]:
         start = stop
     return n, n_runs
 
-# %% ../../nbs/engine/splits.ipynb #cf80fa6a
+# %% ../../nbs/engine/splits.ipynb #72cba74e
 @step
 def centre_targets(data: Data, rows: Array, node: Node, means: Array) -> tuple[float, float]:
     "Write the runs of a regression, and its means. Returns the unit of the deviations, and their sum of squares in it."
@@ -114,7 +114,7 @@ def centre_targets(data: Data, rows: Array, node: Node, means: Array) -> tuple[f
     for t in range(data.targets.shape[1]):
         origin = data.targets[rows[len(rows) // 2], t]
         weight = np.float32(0)
-        total = 0.0
+        total: Any = 0.0
         for i in range(len(rows)):
             own = data.weights[rows[i]]
             gap = data.targets[rows[i], t] - origin
@@ -268,7 +268,7 @@ def place_cuts(node: Node, n: int, pivots: Array) -> int:
         put(node.cuts, p + 1, 0, high)
     return n_cuts
 
-# %% ../../nbs/engine/splits.ipynb #80dc37b5
+# %% ../../nbs/engine/splits.ipynb #4d6471bc
 SMALLEST_SAMPLE, ROOT_SAMPLE, LARGEST_SAMPLE = 128, 512, 1024
 ROWS_TO_SHOW_ALL = 32  # A split that removes the share s of the impurity shows in this many rows over s.
 BY_SIZE, BY_CLASS = 0.7, 0.3  # the shares of a sample that are dealt in proportion to the classes, and evenly
@@ -294,7 +294,7 @@ def thin(
     n = 0
     for r in range(n_classes):
         size = node.runs[r, STOP] - node.runs[r, START]
-        count = np.int64(1 + wanted * (BY_SIZE * size / len(rows) + BY_CLASS / n_classes))
+        count: Any = np.int64(1 + wanted * (BY_SIZE * size / len(rows) + BY_CLASS / n_classes))
         count = count if count < size else size
         stride = size / count
         start = node.runs[r, START] + ALMOST_ONE * stride * uniform(state)

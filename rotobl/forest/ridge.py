@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['BLOCK_CELLS', 'ROUND_OFF', 'DOUBLE_PRECISION_CELLS', 'LEAST_FREEDOM', 'PENALTIES', 'TUNING_ROWS', 'FOLDS',
-           'MAX_STEPS', 'PATIENCE', 'LEAST_GAIN', 'Design', 'eigen', 'decompose', 'Tuned', 'RidgePath', 'descend']
+           'MAX_STEPS', 'PATIENCE', 'LEAST_GAIN', 'NEVER_ZERO', 'Design', 'eigen', 'decompose', 'Tuned', 'RidgePath',
+           'descend']
 
 # %% ../../nbs/forest/ridge.ipynb #bef10b90
 from collections.abc import Iterator
@@ -16,7 +17,10 @@ import numpy as np
 from ..engine.arrays import Array, blocks
 from ..engine.threads import threaded
 
-# %% ../../nbs/forest/ridge.ipynb #b418d251
+# %% ../../nbs/forest/ridge.ipynb #c4f13e2a
+BLOCK_CELLS = 2**19
+
+
 class Design:
     "A weighted, centred and scaled view of a table."
 
@@ -25,7 +29,7 @@ class Design:
         self.weights = weights / weights.max()
         self.roots = np.sqrt(self.weights)[:, None]
         self.factors = np.broadcast_to(factors, Z.shape[1])
-        sums = (self.weights[rows] @ Z[rows] for rows in blocks(*Z.shape, BLOCK_CELLS))
+        sums = (self.weights[rows] @ Z[rows] for rows in blocks(len(Z), Z.shape[1], BLOCK_CELLS))
         self.centre = reduce(np.add, sums) / self.weights.sum()
 
     def block(self, rows: slice = slice(None), columns: slice = slice(None)) -> Array:
@@ -42,10 +46,9 @@ class Design:
 
     def correlate(self, B: Array) -> Array:
         "The transposed design times `B`."
-        return np.asarray(reduce(np.add, (self.block(rows).T @ B[rows] for rows in blocks(*self.Z.shape, BLOCK_CELLS))))
-
-
-BLOCK_CELLS = 2**19
+        return np.asarray(
+            reduce(np.add, (self.block(rows).T @ B[rows] for rows in blocks(len(self.Z), self.Z.shape[1], BLOCK_CELLS)))
+        )
 
 # %% ../../nbs/forest/ridge.ipynb #32872dcf
 ROUND_OFF = 1e-13  # An eigenvalue below this share of the largest is taken for zero.
@@ -156,11 +159,12 @@ class RidgePath:
             residuals[:, batch] = _leave_out(U.reshape(*batch.shape, -1), F, E)
         return residuals
 
-# %% ../../nbs/forest/ridge.ipynb #366448d9
+# %% ../../nbs/forest/ridge.ipynb #014e8779
 FOLDS = 5
 MAX_STEPS = 100
 PATIENCE = 5  # steps without a gain
 LEAST_GAIN = 0.999
+NEVER_ZERO = 1e-30
 
 
 def _gradient_steps(A: Array, B: Array, masks: Array) -> Iterator[tuple[Array, Array]]:
@@ -171,13 +175,13 @@ def _gradient_steps(A: Array, B: Array, masks: Array) -> Iterator[tuple[Array, A
     size = (gradient**2).sum(axis=0)
     for _ in range(MAX_STEPS):
         change = A @ heading
-        length = size / np.maximum((change**2 * masks).sum(axis=0), 1e-30)
+        length = size / np.maximum((change**2 * masks).sum(axis=0), NEVER_ZERO)
         coefficients = coefficients + length * heading
         fitted = fitted + length * change
         yield coefficients, fitted
         gradient = A.T @ ((B - fitted) * masks)
         previous, size = size, (gradient**2).sum(axis=0)
-        heading = gradient + size / np.maximum(previous, 1e-30) * heading
+        heading = gradient + size / np.maximum(previous, NEVER_ZERO) * heading
 
 
 def descend(design: Design, Y: Array, groups: Array | None) -> tuple[Array, Array]:

@@ -83,10 +83,10 @@ def _draw_columns(
             n_constant += 1
     return m, n_constant
 
-# %% ../../nbs/node_models/candidates.ipynb #37fd541d
+# %% ../../nbs/node_models/candidates.ipynb #2f6330a9
 @step
 def _load(data: Data, rows: Array, node: Node, columns: Array, target: int, workspace: Workspace) -> None:
-    "Copy these `rows` and `columns` to the workspace, with their `target` as one more column, and form the scatter matrix."
+    "Copy these `rows` and `columns` to the workspace, with the `target` beside them, and form the scatter matrix."
     m = len(columns)
     for i in range(len(rows)):
         workspace.weights[i] = node.amounts[WEIGHTS, i]

@@ -43,7 +43,7 @@ def _panel(beta: Array, width: int, singles: Array) -> Panels:
     coefficients[0, singles[: LANES - 1], 1 + np.arange(min(len(singles), LANES - 1))] = 1
     return Panels(np.arange(width, dtype=np.uint32), np.array([[0, width]]), coefficients)
 
-# %% ../../nbs/node_models/functions.ipynb #b534004e
+# %% ../../nbs/node_models/functions.ipynb #87f2caa4
 def _stump(
     function: NodeFunction,
     recipe: Recipe,
@@ -53,7 +53,7 @@ def _stump(
     rules: Rules,
     rng: np.random.Generator,
 ) -> Trees:
-    "The stump for these `rows`, over the columns of `data`. If the direction divides nothing, single columns are tried."
+    "The stump for these `rows`, over the columns of `data`. Single columns stand in for a useless direction."
     X, weights = data.X[rows], data.weights[rows].astype(float)
     y = data.targets[rows] if data.targets.shape[1] else data.labels[rows]
     varying = np.flatnonzero(np.ptp(X[:, : recipe.n_columns], axis=0))
