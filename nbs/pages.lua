@@ -14,6 +14,9 @@ end
 
 local function repoint(image)
   image.src = from_root(image.src)
+  if on_site and not image.attributes["fig-alt"] and #image.caption > 0 then -- Quarto would keep it only as a caption.
+    image.attributes["fig-alt"] = pandoc.utils.stringify(image.caption)
+  end
   return image
 end
 
