@@ -5,14 +5,17 @@
 # %% auto #0
 __all__ = ['kernel', 'step']
 
-# %% ../../nbs/engine/compiling.ipynb #9787dc88
+# %% ../../nbs/engine/compiling.ipynb #9a53cdc7
 import contextlib
 import sys
 from collections.abc import Callable
 from typing import Any, cast
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 from .cache import KernelCache
@@ -28,13 +31,38 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
             compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
-# %% ../../nbs/engine/compiling.ipynb #f8425313
+# %% ../../nbs/engine/compiling.ipynb #c5bb1245
+class _StepLibrary(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        "Load only the pointers to the step's environment, which numba goes on to fill in."
+        pointers = self._codegen.create_library(self.name)
+        module = pointers.create_ir_module(self.name)
+        for variable in self._final_module.global_variables:
+            if "NumbaEnv" in variable.name:
+                ir.GlobalVariable(module, cgutils.voidptr_t, variable.name).linkage = "common"
+                module.globals[variable.name].initializer = cgutils.voidptr_t(None)
+        pointers.add_ir_module(module)
+        pointers.finalize()
+        self.pointers = pointers
+        self._finalized = True
+
+
+class _StepCompiler(Compiler):
+    def __init__(self, typing_context: Any, target_context: Any, library: Any, *arguments: Any) -> None:
+        super().__init__(typing_context, target_context, _StepLibrary(target_context.codegen(), "step"), *arguments)
+
+
 def step[Function: Callable[..., Any]](function: Function) -> Function:
     "Let kernels call `function`, which must not allocate an array."
     function.__dict__["is_step"] = True
-    return cast(
-        Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    )
+    options = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": _StepCompiler}
+    return cast(Function, register_jitable(_nrt=False, **options)(function))
 
 # %% ../../nbs/engine/compiling.ipynb #32975b09
 class _CompileNotice(event.Listener):

@@ -19,7 +19,7 @@ from ..engine.lanes import LANES
 from ..engine.panels import Panels, flat_scores
 from .ridge import Design, RidgePath, decompose, descend
 
-# %% ../../nbs/forest/line.ipynb #12bd169f
+# %% ../../nbs/forest/line.ipynb #090ba5f4
 @dataclass(frozen=True)
 class Linear:
     "A linear function of embedded rows."
@@ -37,7 +37,9 @@ class Linear:
 
     def roughly(self, Z: Array) -> Array:
         "The same in single precision, by the trees' own projection, which is several times faster."
-        return flat_scores(Z, self._panels, len(self.intercepts)) + self.intercepts.astype(np.float32)
+        return flat_scores(Z[:, : len(self.coefficients)], self._panels, len(self.intercepts)) + self.intercepts.astype(
+            np.float32
+        )
 
     @cached_property
     def _panels(self) -> Panels:
