@@ -28,14 +28,14 @@ from .node_models.functions import NodeFunction, grow_by_function
 from .projections import RotationSettings, draw_rotation
 from .tree import Trees
 
-# %% ../nbs/oblique_forest.ipynb #f237f673
+# %% ../nbs/oblique_forest.ipynb #729d2cdc
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 HALF_NARROW = 70
 NARROW_SHARE = 0.7
 NARROW_SIZE = 2
 TREE_COLUMNS = 2048  # A tree on fixed directions takes a random part of a wider table.
-ANY_CLASSES = RotationSettings(max_columns=TREE_COLUMNS)
-WITHIN_ONE_CLASS = ANY_CLASSES._replace(class_fraction=0, case_fraction=1, max_cases=64)
+ANY_CLASSES = RotationSettings(max_columns=TREE_COLUMNS, max_cases=64)
+WITHIN_ONE_CLASS = ANY_CLASSES._replace(class_fraction=0, case_fraction=1)
 MOST_FOR_CLASSES = 5
 MOST_FOR_NUMBERS = 31
 

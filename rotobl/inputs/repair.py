@@ -14,7 +14,7 @@ import numpy as np
 from ..engine.arrays import Array, blocks
 from ..engine.compiling import kernel, step
 
-# %% ../../nbs/inputs/repair.ipynb #10bd1d4a
+# %% ../../nbs/inputs/repair.ipynb #e9a4c5d4
 MAX_AXES = 32
 ROWS_PER_AXIS = 4
 SPARE_AXES = 8
@@ -33,6 +33,9 @@ def _loadings(A: Array) -> Array:
     axes = turn[:, ::-1][:, :k].T @ reduced / np.sqrt(squares)[:, None]
     rest = (np.einsum("ij,ij", A, A) - squares.sum()) / (p - k) if p > k else squares[-1]
     rest = max(rest, n * LEAST_VARIANCE)
+    if p > k:  # Even unrelated columns give axes up to this variance (Marchenko and Pastur 1967).
+        real = max(1, np.count_nonzero(squares > rest * (1 + np.sqrt(p / n)) ** 2))
+        axes, squares = axes[:real], squares[:real]
     return np.ascontiguousarray(axes * np.sqrt(np.maximum(1 - rest / squares, 0))[:, None])
 
 

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['SETTINGS', 'RIDGE', 'LDA', 'PLS', 'LOGISTIC', 'SVM', 'RANDOM', 'SHARED_LANES', 'LEAST_LOG_PENALTY',
-           'LOG_PENALTY_RANGE', 'FIRST_SINGLE_LANE', 'MOST_ATTEMPTS', 'N_SCRATCH_ROWS', 'NOT_SCORED', 'Recipe',
-           'grow_oblique']
+           'LOG_PENALTY_RANGE', 'FIRST_SINGLE_LANE', 'MOST_ATTEMPTS', 'FEW_ROWS', 'N_SCRATCH_ROWS', 'NOT_SCORED',
+           'Recipe', 'grow_oblique']
 
 # %% ../../nbs/node_models/candidates.ipynb #58f11558
 from collections.abc import Callable
@@ -219,8 +219,9 @@ def _offer_shared(n_shared: int, first_shared: int, m: int, state: Array, panels
     panels.spans[0, 1] = m + count
     return m + count
 
-# %% ../../nbs/node_models/candidates.ipynb #c3cd78f5
+# %% ../../nbs/node_models/candidates.ipynb #db667041
 MOST_ATTEMPTS = 4
+FEW_ROWS = 24
 
 
 def _proposer(fit: Callable[..., None]) -> Callable[..., tuple[int, int]]:
@@ -237,7 +238,10 @@ def _proposer(fit: Callable[..., None]) -> Callable[..., tuple[int, int]]:
         if m == 0:
             return NO_PANEL, n_constant
         beta[0] = np.nan  # A second try is on a single column.
-        if visit.attempt == 0:
+        if visit.attempt == 0 and visit.effort < 1 and visit.n <= FEW_ROWS:
+            for k in range(m):
+                beta[k] = data.X[in_bag[-1], panels.columns[k]] - data.X[in_bag[0], panels.columns[k]]
+        elif visit.attempt == 0:
             n_targets = data.targets.shape[1]
             target = below(state, n_targets) if n_targets else data.labels[rows[below(state, visit.n)]]
             _load(data, in_bag, node, panels.columns[:m], target, source.workspace)
