@@ -28,10 +28,10 @@ from .node_models.functions import NodeFunction, grow_by_function
 from .projections import RotationSettings, draw_rotation
 from .tree import Trees
 
-# %% ../nbs/oblique_forest.ipynb #729d2cdc
+# %% ../nbs/oblique_forest.ipynb #fc6f38fe
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 HALF_NARROW = 70
-NARROW_SHARE = 0.7
+NARROW_SHARE = 0.65
 NARROW_SIZE = 2
 TREE_COLUMNS = 2048  # A tree on fixed directions takes a random part of a wider table.
 ANY_CLASSES = RotationSettings(max_columns=TREE_COLUMNS, max_cases=64)
@@ -48,7 +48,7 @@ class ObliqueSettings:
     max_features: Any = "auto"
     tuning: str = "random"
     extra_candidates: bool = True
-    rotated: float = 0.6
+    rotated: float = 0.55
     single: float = 0.03
 
     def grower(self, job: Job) -> Callable[[Job, int], Trees]:
@@ -79,7 +79,7 @@ class ObliqueSettings:
         if callable(self.node_model) and fixed is None:
             return grow_by_function(self.node_model, recipe, data, job.n_outputs, rules, seed)
         if not recipe.tune:
-            rules = hurried(rules)
+            rules = hurried(rules, len(data.order))
         if recipe.tune and fixed is None:  # The rows out of the bag follow the others down the tree.
             followers = np.flatnonzero(job.counts == 0).astype(np.uint32)
             rules = rules._replace(thin=False)
@@ -96,7 +96,7 @@ class ObliqueForest(Forest):
         settings = {field.name: getattr(self, field.name) for field in fields(ObliqueSettings)}
         return ObliqueSettings(**settings).grower(job)
 
-# %% ../nbs/oblique_forest.ipynb #996f7964
+# %% ../nbs/oblique_forest.ipynb #4bc1f26f
 MAX_FEATURES = 4096
 
 
@@ -145,12 +145,12 @@ _PARAMETERS = """n_estimators : int, default=100
         Whether single columns compete with the node model's. Not in the paper.
     linear : bool, default=True
         Whether a ridge regression on the whole table lends its predictions to the trees. Not in the paper.
-    rotated : float, default=0.6
+    rotated : float, default=0.55
         The share of the trees that split on local principal components, not node models. Not in the paper.
     single : float, default=0.03
         The share that split on single columns, as far as `rotated` leaves room. Not in the paper."""
 
-# %% ../nbs/oblique_forest.ipynb #04d5c433
+# %% ../nbs/oblique_forest.ipynb #0761978c
 class ObliqueForestClassifier(ObliqueForest, ForestClassifier):
     __doc__ = f"""An oblique random forest: trees that split on the predictions of small linear models.
 
@@ -169,7 +169,7 @@ class ObliqueForestClassifier(ObliqueForest, ForestClassifier):
 
     def __init__(
         self, n_estimators: int = 100, *, node_model: Any = "ridge", max_features: Any = "auto", tuning: str = "random",
-        extra_candidates: bool = True, linear: bool = True, rotated: float = 0.6, single: float = 0.03,
+        extra_candidates: bool = True, linear: bool = True, rotated: float = 0.55, single: float = 0.03,
         criterion: str = "entropy",
         class_weight: Any = None, voting: str = "soft", max_depth: int | None = None,
         min_samples_split: float | str = "auto", min_samples_leaf: float = 1, min_weight_fraction_leaf: float = 0.0,
@@ -179,7 +179,7 @@ class ObliqueForestClassifier(ObliqueForest, ForestClassifier):
     ) -> None:  # fmt: skip
         self._keep_parameters(locals())
 
-# %% ../nbs/oblique_forest.ipynb #59044829
+# %% ../nbs/oblique_forest.ipynb #4fa30b06
 class ObliqueForestRegressor(ObliqueForest, ForestRegressor):
     __doc__ = f"""An oblique random forest for one target or several: a ridge term, plus trees on what it leaves.
 
@@ -199,7 +199,7 @@ class ObliqueForestRegressor(ObliqueForest, ForestRegressor):
 
     def __init__(
         self, n_estimators: int = 100, *, node_model: Any = "ridge", max_features: Any = "auto", tuning: str = "random",
-        extra_candidates: bool = True, linear: bool = True, rotated: float = 0.6, single: float = 0.03,
+        extra_candidates: bool = True, linear: bool = True, rotated: float = 0.55, single: float = 0.03,
         criterion: str = "squared_error",
         max_depth: int | None = None, min_samples_split: float | str = "auto", min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0, bootstrap: bool = False, max_samples: float | None = None,

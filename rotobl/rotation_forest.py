@@ -23,7 +23,7 @@ from .inputs.parameters import HasMethods
 from .projections import ROTATION_CONSTRAINTS, RotationSettings, draw_rotation
 from .tree import Trees, grow_fixed
 
-# %% ../nbs/rotation_forest.ipynb #9f53c135
+# %% ../nbs/rotation_forest.ipynb #93331e37
 class _RotationForest(Forest):
     def _grower(self, job: Job) -> Grow:
         if self.estimator is not None and is_classifier(self.estimator) != is_classifier(self):
@@ -41,7 +41,9 @@ class _RotationForest(Forest):
         if self.keep_rotations:
             self.rotations_[seed] = rotation
         if template is None:
-            return grow_fixed(rotation.panels(), job.data, job.n_outputs, hurried(job.rules), state)
+            return grow_fixed(
+                rotation.panels(), job.data, job.n_outputs, hurried(job.rules, len(job.data.order)), state
+            )
         learner = template.fit(rotation, job.data.X, job.training.y, job.counts, job.training.weights, seed)
         return Committee([learner], job.n_outputs, getattr(self, "voting", None) == "hard")
 
