@@ -2,7 +2,7 @@
 
     python nbs/studies/accuracy_run.py ["oblique" "random forest" ...]
 
-Folds are stored as they finish, so an interrupted run resumes. After changing rotobl, delete accuracy.sqlite.
+Folds are stored as they finish, so an interrupted run resumes.
 """
 
 import sys
@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from peers import TunedPLS, TunedPLSDA, encoder, make
+from peers import RemoteClassifier, TunedPLS, TunedPLSDA, encoder, make
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from rotobl import baselines, datasets
+from rotobl.auto import AutoForestClassifier, AutoForestRegressor
 from rotobl.oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
 from rotobl.rotation_forest import RotationForestClassifier, RotationForestRegressor
 from rotobl.spectra import Spectra
@@ -29,7 +30,7 @@ SUITES = {
     "other": datasets.MENZE,
     "calibration": datasets.CALIBRATION,
 }
-FIRST, REFERENCE, FRESH = (0,), (0, 1, 2), (0, 1, 2, 3, 4, 5)
+FIRST, REFERENCE = (0,), (0, 1, 2)
 
 
 class Method(NamedTuple):
@@ -48,26 +49,32 @@ def peer(path: str, **parameters: Any) -> Method:
     return Method(lambda: make(path, random_state=0, **parameters))
 
 
+def remote(path: str, **parameters: Any) -> Method:
+    return Method(lambda: RemoteClassifier(path, {"random_state": 0, **parameters}))
+
+
 ALL, PENALTIES = ("UCI", "spectra", "other"), np.geomspace(1e-6, 1e4, 21)
 METHODS = {
-    "oblique": ours(ObliqueForestClassifier(), FRESH, ALL),
-    "rotation": ours(RotationForestClassifier(), FRESH, ALL),
+    "auto": ours(AutoForestClassifier()),
+    "oblique": ours(ObliqueForestClassifier(), REFERENCE, ALL),
+    "rotation": ours(RotationForestClassifier(), REFERENCE, ALL),
     "random forest": peer("sklearn.ensemble.RandomForestClassifier")._replace(suites=ALL, seeds=REFERENCE),
     "extra trees": peer("sklearn.ensemble.ExtraTreesClassifier"),
-    "LightGBM": peer("lightgbm.LGBMClassifier", verbose=-1, n_jobs=1),
+    "LightGBM": remote("lightgbm.LGBMClassifier", verbose=-1, n_jobs=1),
     "SVM": peer("sklearn.svm.SVC", C=10),
     "ridge": Method(lambda: make("sklearn.linear_model.RidgeClassifierCV", alphas=PENALTIES)),
     "PLS-DA": Method(TunedPLSDA, ("spectra",)),
-    "treeple": peer("treeple.ObliqueRandomForestClassifier"),
-    "aeon": peer("aeon.classification.sklearn.RotationForestClassifier", n_estimators=100),
+    "treeple": remote("treeple.ObliqueRandomForestClassifier"),
+    "aeon": remote("aeon.classification.sklearn.RotationForestClassifier", n_estimators=100),
     # From the published oblique forest to the defaults, one change at a time.
     "as published": ours(ObliqueForestClassifier(**baselines.PUBLISHED_OBLIQUE)),
     "all rows, random λ": ours(
-        ObliqueForestClassifier(max_features="sqrt", extra_candidates=False, linear=False, rotated=0)
+        ObliqueForestClassifier(max_features="sqrt", extra_candidates=False, linear=False, rotated=0, single=0)
     ),
-    "+ single columns": ours(ObliqueForestClassifier(max_features="sqrt", linear=False, rotated=0)),
-    "+ whole-table ridge": ours(ObliqueForestClassifier(max_features="sqrt", rotated=0)),
+    "+ single columns": ours(ObliqueForestClassifier(max_features="sqrt", linear=False, rotated=0, single=0)),
+    "+ whole-table ridge": ours(ObliqueForestClassifier(max_features="sqrt", rotated=0, single=0)),
     "+ local components": ours(ObliqueForestClassifier(max_features="sqrt")),
+    "auto regressor": ours(AutoForestRegressor(), suites=("calibration",)),
     "oblique regressor": ours(ObliqueForestRegressor(), suites=("calibration",)),
     "rotation regressor": ours(RotationForestRegressor(), suites=("calibration",)),
     "random forest regressor": peer("sklearn.ensemble.RandomForestRegressor")._replace(suites=("calibration",)),

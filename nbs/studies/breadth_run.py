@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
-from speed_run import seconds
 from threadpoolctl import threadpool_limits
+from timing import seconds
 
 import rotobl
 from rotobl import baselines, diagnostics, generators, importance, statistics

@@ -7,22 +7,21 @@ peers run in an environment of their own.
 """
 
 import argparse
-import os
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from arena_tables import FEW_ROWS, Table, censored, held_out, tables
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from timing import seconds
 
-MOST_ROWS = 4500
-FEW_ROWS = 1000
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 OURS = {"oblique": "Oblique", "rotation": "Rotation", "auto": "Auto"}
 
@@ -30,27 +29,9 @@ type Row = dict[str, Any]
 type Split = tuple[Any, Any, Any, Any]  # training rows and targets, then test rows and targets
 
 
-def tables(kind: str) -> Iterator[tuple[str, pd.DataFrame, Any]]:
-    "The name, columns and target of each table of this kind."
-    if "ROTOBL_ARENA" not in os.environ:
-        raise SystemExit("Set ROTOBL_ARENA to the folder that holds regression/*.csv.gz and survival/*.csv.gz.")
-    for path in sorted(Path(os.environ["ROTOBL_ARENA"], kind).glob("*.csv.gz")):
-        X = pd.read_csv(path, keep_default_na=False, na_values="", low_memory=False)
-        X = X.iloc[np.sort(np.random.default_rng(0).permutation(len(X))[:MOST_ROWS])]
-        y = X.pop("target").to_numpy(float)
-        yield path.name.split(".")[0], X, censored(X.pop("event"), y) if kind == "survival" else y
-
-
-def censored(event: Any, times: Any) -> Any:
-    return np.array(list(zip(event, times, strict=True)), [("event", bool), ("time", float)])
-
-
-def splits(X: pd.DataFrame, y: Any) -> Iterator[Split]:
-    "Three folds, and for a small table three rounds of them."
-    for seed in range(3 if len(X) < FEW_ROWS else 1):
-        fold = np.random.default_rng(seed).permutation(len(X)).argsort() % 3
-        for test in (fold == k for k in range(3)):
-            yield X[~test], y[~test], X[test], y[test]
+def splits(table: Table) -> Iterator[Split]:
+    for test in held_out(table):
+        yield table.X[~test], table.y[~test], table.X[test], table.y[test]
 
 
 def as_numbers(split: Split) -> Split:
@@ -83,24 +64,24 @@ def predicted_quantiles(model: Any, X: Any) -> Any:
 
 def quantiles(method: str) -> Iterator[Row]:
     "The pinball loss, and the coverage of the 5-95% band."
-    for name, table, target in tables("regression"):
-        for split in splits(table, target):
+    for table in tables("regression"):
+        for split in splits(table):
             X, y, X_test, y_test = split if method in OURS else as_numbers(split)
             gaps = y_test[:, None] - predicted_quantiles(regressor(method).fit(X, y), X_test)
             covered = (gaps[:, 0] >= 0) & (gaps[:, -1] <= 0)
-            yield {"table": name, "pinball": np.mean(gaps * (LEVELS - (gaps < 0))), "coverage": covered.mean()}
+            yield {"table": table.name, "pinball": np.mean(gaps * (LEVELS - (gaps < 0))), "coverage": covered.mean()}
 
 
 def intervals(method: str) -> Iterator[Row]:
     "The coverage of 90% intervals in each fifth of the predictions, and their mean width, with and without adapting."
     trust = import_module("rotobl.trust")
-    for name, table, target in tables("regression"):
-        for X, y, X_test, y_test in splits(table, target) if len(table) >= FEW_ROWS else ():
+    for table in tables("regression"):
+        for X, y, X_test, y_test in splits(table) if len(table.y) >= FEW_ROWS else ():
             model = trust.Conformal(regressor(method))
             one_width = import_module("rotobl.trust.conformal").conformal_limit(abs(model.fit_held_out(X, y) - y), 0.9)
             predicted, (low, high) = model.predict(X_test), model.predict_interval(X_test).T
             fifth = pd.qcut(pd.Series(predicted).rank(method="first"), 5, labels=False).to_numpy()
-            row = {"table": name, "width": np.mean(high - low) / (2 * one_width)}
+            row = {"table": table.name, "width": np.mean(high - low) / (2 * one_width)}
             for k in range(5):
                 row[f"adaptive {k + 1}"] = np.mean(((low <= y_test) & (y_test <= high))[fifth == k])
                 row[f"even {k + 1}"] = np.mean((abs(predicted - y_test) <= one_width)[fifth == k])
@@ -109,9 +90,10 @@ def intervals(method: str) -> Iterator[Row]:
 
 def survival(method: str) -> Iterator[Row]:
     "One less Harrell's C, and the integrated Brier score from the 10th to the 80th percentile of the times."
-    for name, table, target in tables("survival"):
+    for table in tables("survival"):
+        target = table.y
         times = np.linspace(*np.quantile(target["time"], [0.1, 0.8]), 30)
-        for split in splits(table, target):
+        for split in splits(table):
             X, y, X_test, y_test = split if method in OURS else as_numbers(split)
             model = survival_model(method, X.shape[1]).fit(X, y)
             if method in OURS:
@@ -120,21 +102,18 @@ def survival(method: str) -> Iterator[Row]:
             else:
                 curves = np.array([curve(times) for curve in model.predict_survival_function(X_test)])
                 brier = import_module("sksurv.metrics").integrated_brier_score(target, y_test, curves, times)
-            yield {"table": name, "discordance": 1 - model.score(X_test, y_test), "brier": brier}
-
-
-def seconds(action: Callable[..., Any], *arguments: Any) -> float:
-    start = time.process_time()
-    action(*arguments)
-    return time.process_time() - start
+            yield {"table": table.name, "discordance": 1 - model.score(X_test, y_test), "brier": brier}
 
 
 def quantile_speed(method: str) -> Iterator[Row]:
     "The seconds that predicting five quantiles takes, on one thread."
-    for name, table, target in tables("regression"):
-        split = next(splits(table, target))
+    for table in tables("regression"):
+        split = next(splits(table))
         X, y, X_test, _ = split if method in OURS else as_numbers(split)
-        yield {"table": name, "seconds": seconds(predicted_quantiles, regressor(method).fit(X, y), X_test)}
+        yield {
+            "table": table.name,
+            "seconds": seconds(partial(predicted_quantiles, regressor(method).fit(X, y), X_test), 0.2),
+        }
 
 
 def survival_speed(method: str) -> Iterator[Row]:
@@ -145,7 +124,7 @@ def survival_speed(method: str) -> Iterator[Row]:
         lifetime = rng.exponential(np.exp(X[:, 0] + X[:, 1] * X[:, 2]))
         y = censored(lifetime < last_visit, np.minimum(lifetime, last_visit))
         model = survival_model(method, 10).fit(X[:100], y[:100])  # This loads the compiled kernels.
-        yield {"table": f"{n_rows} rows", "seconds": seconds(model.fit, X, y)}
+        yield {"table": f"{n_rows} rows", "seconds": seconds(partial(model.fit, X, y), 0.2)}
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
-from timeit import repeat
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from experiments import Run, errors, main
 from menze_tasks import as_table, by_kind
 from sklearn.base import clone
+from timing import seconds
 
 from rotobl import diagnostics, generators, importance
 from rotobl.baselines import menze_methods
@@ -163,7 +163,7 @@ def scaling(run: Run) -> None:
                     n_estimators=size["trees"], max_features=size["subspace"]
                 )
                 calls = partial(forest.fit, X, y), partial(forest.predict, new)
-                rows.append((varied, size[varied], name, *(min(repeat(call, number=1, repeat=3)) for call in calls)))
+                rows.append((varied, size[varied], name, *(seconds(call, budget=0.3) for call in calls)))
     run.write(
         "scaling", pd.DataFrame(rows, columns=["varied", "value", "method", "fit", "predict"]).set_index("varied")
     )

@@ -1,6 +1,11 @@
-"""The methods that rotobl is measured against, imported on demand because treeple needs its own environment."""
+"""The methods that rotobl is measured against. Some run in the environment that ROTOBL_PEERS names."""
 
+import functools
+import os
+import pickle
+import subprocess
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +25,45 @@ def make(path: str, **parameters: Any) -> Any:
     """An estimator from its dotted name."""
     module, name = path.rsplit(".", 1)
     return getattr(import_module(module), name)(**parameters)
+
+
+@functools.cache
+def _server() -> Any:
+    here = Path(__file__).parent
+    python = Path(os.environ.get("ROTOBL_PEERS", here.parents[1] / ".peers"), "bin", "python")
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen([python, here / "peer_server.py"], env=environment, **pipes)
+
+
+def _ask(*request: Any) -> Any:
+    pickle.dump(request, _server().stdin, protocol=4)
+    _server().stdin.flush()
+    return pickle.load(_server().stdout)
+
+
+class Remote(BaseEstimator):
+    """The estimator with this dotted name in the peers' environment, which keeps only the last one fitted."""
+
+    def __init__(self, path: str, parameters: dict[str, Any]) -> None:
+        self.path = path
+        self.parameters = parameters
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.seconds_ = _ask("fit", self.path, self.parameters, np.asarray(X), np.asarray(y))
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return _ask("predict", np.asarray(X))
+
+
+class RemoteClassifier(ClassifierMixin, Remote):
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_ = np.unique(y)
+        return super().fit(X, y)
+
+    def predict_proba(self, X: Any) -> Any:
+        return _ask("predict_proba", np.asarray(X))
 
 
 def encoder(X: Any) -> Any:

@@ -1,6 +1,6 @@
 """Time the forests beside their peers, and write one CSV for each part. Run it on a quiet machine.
 
-python nbs/studies/speed_run.py [forests regressors others threads growth scale start]
+python nbs/studies/speed_run.py [forests treeple ydf threads growth scale auto start]
 """
 
 import os
@@ -8,29 +8,31 @@ import pickle
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from peers import encoder, make
+from peers import Remote, encoder
 from sklearn.datasets import make_classification
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer
 from threadpoolctl import threadpool_limits
+from timing import seconds
 
 from rotobl import datasets
-from rotobl.oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
-from rotobl.rotation_forest import RotationForestClassifier, RotationForestRegressor
+from rotobl.auto import AutoForestClassifier
+from rotobl.oblique_forest import ObliqueForestClassifier
+from rotobl.rotation_forest import RotationForestClassifier
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
+BUDGET = 0.4
+PEER_SECONDS = 1.0
 OURS = {"rotation": RotationForestClassifier, "oblique": ObliqueForestClassifier}
 
 
@@ -62,7 +64,7 @@ def long_frame() -> tuple[Any, Any]:
     return table.mask(np.random.default_rng(0).random(X.shape) < 0.05), y
 
 
-# The classifiers' fit was tuned on all but the last eight cases, which are a check.
+# The first eight are the reference cases.
 CASES: dict[str, Callable[[], tuple[Any, Any]]] = {
     **{name: partial(named, name) for name in ["sonar", "vehicle", "waveform", "pendigits", "splice", "strawberry"]},
     "tablets-raman": partial(named, "tablets-raman"),
@@ -88,31 +90,29 @@ CASES: dict[str, Callable[[], tuple[Any, Any]]] = {
 }
 
 
-def seconds(call: Callable[[], Any], budget: float = 0.4) -> float:
-    """The quickest of as many calls as fit in `budget`."""
-    times: list[float] = []
-    while sum(times) < budget:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def peer(kind: Any, X: Any, trees: int = 100) -> Any:
     model = kind(n_estimators=trees, random_state=0)
     return make_pipeline(encoder(X), model) if isinstance(X, pd.DataFrame) else model
 
 
 def per_tree(kind: Any, X: Any, y: Any) -> float:
-    """A slow peer's milliseconds a tree, from as many trees as it grows in about a second and a half."""
-    one = seconds(lambda: peer(kind, X, 1).fit(X, y), 1e-9)
-    trees = min(100, int(1.5 / one))
+    """A slow peer's milliseconds a tree, from as many trees as it grows in about a second."""
+    one = seconds(lambda: peer(kind, X, 1).fit(X, y))
+    trees = min(100, int(PEER_SECONDS / one))
     return 1000 * (one if trees < 2 else seconds(lambda: peer(kind, X, trees).fit(X, y)) / trees)
+
+
+def remote_per_tree(path: str, X: Any, y: Any, count: str = "n_estimators", **settings: Any) -> float:
+    """The same for a peer in the peers' environment, which is given the table already encoded."""
+    X = encoder(X).fit_transform(X) if isinstance(X, pd.DataFrame) else X
+    Remote(path, {count: 1, **settings}).fit(X[:200, :10], y[:200])  # This loads or compiles its code.
+    one = Remote(path, {count: 1, **settings}).fit(X, y).seconds_
+    trees = min(100, int(PEER_SECONDS / one))
+    return 1000 * (one if trees < 2 else Remote(path, {count: trees, **settings}).fit(X, y).seconds_ / trees)
 
 
 def forests() -> Iterator[Row]:
     """Milliseconds to fit one tree, and to predict 10,000 rows and one row with 100; megabytes pickled."""
-    aeon = partial(make, "aeon.classification.sklearn.RotationForestClassifier")
     for case, table in CASES.items():
         X, y = table()
         rows = np.random.default_rng(0).integers(len(y), size=10_000)
@@ -122,50 +122,50 @@ def forests() -> Iterator[Row]:
             yield {
                 "case": case,
                 "method": name,
-                "fit": 10 * seconds(partial(model.fit, X, y)),
+                "fit": 10 * seconds(partial(model.fit, X, y), BUDGET),
                 "many": 1000 * seconds(partial(model.predict_proba, many), 0.3),
                 "one": 1000 * seconds(partial(model.predict_proba, many[:1]), 0.05),
                 "size": len(pickle.dumps(model)) / 1e6,
                 "columns": X.shape[1],
             }
-        yield {"case": case, "method": "aeon", "fit": per_tree(aeon, X, y)}
+        yield {
+            "case": case,
+            "method": "aeon",
+            "fit": remote_per_tree("aeon.classification.sklearn.RotationForestClassifier", X, y),
+        }
 
 
-def regressors() -> Iterator[Row]:
-    """The same tables, with the class's number plus noise for a target."""
-    aeon = partial(make, "aeon.regression.sklearn.RotationForestRegressor")
-    for case, table in CASES.items():
-        X, y = table()
-        y = y / y.std() + np.random.default_rng(0).normal(0, 0.3, len(y))
-        for name, kind in {"rotation": RotationForestRegressor, "oblique": ObliqueForestRegressor}.items():
-            yield {"case": case, "method": name, "fit": 10 * seconds(partial(kind(random_state=0).fit, X, y), 0.2)}
-        for name, rival in {"random forest": RandomForestRegressor, "aeon": aeon}.items():
-            yield {"case": case, "method": name, "fit": per_tree(rival, X, y)}
-
-
-def others() -> Iterator[Row]:
-    """Whichever of treeple and YDF is installed, beside our oblique forest in the same process."""
+def _beside_oblique(method: str, path: str, **settings: Any) -> Iterator[Row]:
     for case in ["sonar", "vehicle", "waveform", "strawberry"]:
         X, y = CASES[case]()
-        ours = 10 * seconds(partial(ObliqueForestClassifier(random_state=0).fit, X, y))
-        if find_spec("treeple"):
-            fit = per_tree(partial(make, "treeple.ObliqueRandomForestClassifier"), X, y)
-            yield {"case": case, "method": "treeple", "fit": fit, "oblique": ours}
-        if find_spec("ydf"):
-            options = {"split_axis": "SPARSE_OBLIQUE", "num_threads": 1, "compute_oob_performances": False}
-            learner = make("ydf.RandomForestLearner", label="y", num_trees=3, **options)
-            fit = 1000 * seconds(partial(learner.train, {"X": np.float32(X), "y": y}, verbose=0)) / 3
-            yield {"case": case, "method": "YDF", "fit": fit, "oblique": ours}
+        ours = 10 * seconds(partial(ObliqueForestClassifier(random_state=0).fit, X, y), BUDGET)
+        yield {
+            "case": case,
+            "method": method,
+            "fit": remote_per_tree(path, np.float32(X), y, **settings),
+            "oblique": ours,
+        }
+
+
+def treeple() -> Iterator[Row]:
+    """treeple's oblique forest, which needs an environment with scikit-learn 1.6."""
+    return _beside_oblique("treeple", "treeple.ObliqueRandomForestClassifier")
+
+
+def ydf() -> Iterator[Row]:
+    """YDF's sparse oblique random forest."""
+    settings = {"split_axis": "SPARSE_OBLIQUE", "num_threads": 1, "compute_oob_performances": False}
+    return _beside_oblique("YDF", "ydf.RandomForestLearner", count="num_trees", label="y", **settings)
 
 
 def threads() -> Iterator[Row]:
-    """Seconds on one thread and on two, the best of four turns."""
+    """Seconds on one thread and on two, the best of two turns."""
     for n, p in [(60_000, 20), (8000, 400), (4000, 2000), (400, 50_000)]:
         X, y = synthetic(n, p)
         for name, kind in OURS.items():
             trees = 10 if name == "rotation" and p > 10_000 else 100
             fits = [partial(kind(trees, n_jobs=jobs, random_state=0).fit, X, y) for jobs in (1, 2)]
-            one, two = np.min([[seconds(fit, 1e-9) for fit in fits] for _ in range(4)], axis=0)
+            one, two = np.min([[seconds(fit) for fit in fits] for _ in range(2)], axis=0)
             yield {"case": f"{n:,} × {p:,}", "method": name, "one": one, "two": two}
 
 
@@ -181,15 +181,32 @@ def growth() -> Iterator[Row]:
 
 def scale() -> Iterator[Row]:
     """Milliseconds a tree for ten trees, and the peak memory beyond the model as a multiple of the input."""
-    for n, p in [(1_000_000, 50), (200, 50_000)]:
+    for n, p in [(100_000, 50), (1_000_000, 50), (200, 50_000)]:
         X, y = synthetic(n, p)
         for name, kind in OURS.items():
             model = kind(10, random_state=0)
             tracemalloc.start()
-            fit = 100 * seconds(partial(model.fit, X, y), 1e-9)
+            fit = 100 * seconds(partial(model.fit, X, y))
             held, peak = tracemalloc.get_traced_memory()
             tracemalloc.stop()
             yield {"rows": n, "columns": p, "method": name, "fit": fit, "memory": (peak - held) / X.nbytes}
+
+
+def auto() -> Iterator[Row]:
+    """Seconds to fit the auto forest and the oblique forest, as the rows, the columns and the classes grow tenfold."""
+    for n, p, classes in [
+        (50_000, 20, 2),
+        (500_000, 20, 2),
+        (300, 5000, 2),
+        (300, 50_000, 2),
+        (5000, 30, 10),
+        (5000, 30, 100),
+    ]:
+        X, y = synthetic(n, p, classes)
+        for name, kind in {"auto": AutoForestClassifier, "oblique": ObliqueForestClassifier}.items():
+            kind(5).fit(X[:300, :20], y[:300] % 2)
+            fit = seconds(partial(kind(random_state=0).fit, X, y))
+            yield {"rows": n, "columns": p, "classes": classes, "method": name, "seconds": fit}
 
 
 def start() -> Iterator[Row]:
@@ -201,14 +218,14 @@ def start() -> Iterator[Row]:
         def launch(name: str) -> float:
             command = [sys.executable, "-c", script.format(kinds[name].__module__, kinds[name].__name__)]
             environment = {**os.environ, "NUMBA_CACHE_DIR": str(Path(cache, name))}
-            return seconds(partial(subprocess.run, command, env=environment, check=True), 1e-9)
+            return seconds(partial(subprocess.run, command, env=environment, check=True))
 
         turns = pd.DataFrame([{name: launch(name) for name in kinds} for _ in range(6)])
     for name in kinds:
         yield {"method": name, "first": turns[name][0], "later": turns[name][1:].median()}
 
 
-PARTS = {part.__name__: part for part in (forests, regressors, others, threads, growth, scale, start)}
+PARTS = {part.__name__: part for part in (forests, treeple, ydf, threads, growth, scale, auto, start)}
 
 
 def run(name: str, folder: Path) -> None:
