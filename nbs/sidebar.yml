@@ -24,6 +24,7 @@ website:
       - reference.ipynb
       - section: "Studies"
         contents:
+          - studies/arena.ipynb
           - studies/accuracy.ipynb
           - studies/speed.ipynb
           - studies/kuncheva.ipynb
@@ -205,6 +206,7 @@ website:
           - auto/forests.ipynb
           - auto/chains.ipynb
           - auto/kernels.ipynb
+          - auto/trial.ipynb
           - auto/blend.ipynb
           - auto/mixture.ipynb
           - auto/fitting.ipynb

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/package.ipynb #54729935
+# %% ../nbs/package.ipynb #026afeef
 import importlib
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # %% ../nbs/package.ipynb #bafd0e7e
 _HOMES = {

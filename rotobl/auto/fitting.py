@@ -5,11 +5,9 @@
 # %% auto #0
 __all__ = ['LEAST_ROW_WEIGHT', 'Part', 'AutoForest']
 
-# %% ../../nbs/auto/fitting.ipynb #43d5acc0
+# %% ../../nbs/auto/fitting.ipynb #f2e6a745
 import time
-from collections.abc import Callable, Generator, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -19,94 +17,25 @@ from sklearn.utils.validation import check_is_fitted
 lazy from tqdm import tqdm
 
 from .blend import Blend, cross_fit
-from .chains import fit_chains
-from .forests import fit_forest
-from .kernels import N_CENTRES, WIDTHS, fit_adapted_kernels, fit_spectrum_kernel
+from .kernels import N_CENTRES
 from .mixture import Mixture
-from .recipes import AS_GIVEN, Spectrum, survey
 from .task import Candidate, Task, deal_folds
-from .views import View, Views, learn_view
+from .trial import Trial
+from .views import Views
 from ..engine.arrays import Array
 from ..engine.streams import draw_seeds
-from ..engine.threads import repeatable_algebra, threaded
-from ..forest.line import Linear
+from ..engine.threads import repeatable_algebra
 from ..forest.parameters import SHARED_CONSTRAINTS
 from ..forest.predicting import map_rows
 from ..forest.space import class_targets
 from ..inputs.categories import Targets, pool_rare_levels
-from ..inputs.channels import Channels
 from ..inputs.estimator import Training
-from ..inputs.features import VALUE
 from ..inputs.marks import mark_rows
 from ..inputs.samples import undeclared_samples
-from ..inputs.schema import Schema, take_rows
+from ..inputs.schema import take_rows
 from ..spectra.estimator import SpectralEstimator, channels_of
 
-# %% ../../nbs/auto/fitting.ipynb #5e7a56e4
-def _in_one_unit(view: View, channels: Array) -> Array:
-    "Factors for the embedded columns that give the channels their common unit back."
-    factors, features = view.factors, view.space.embedding.features
-    is_channel = (features["kind"] == VALUE) & np.isin(features["source"], channels)
-    if is_channel.any():
-        scales = features["scale"][is_channel] * np.nan_to_num(features["knee"][is_channel], posinf=1)
-        scales /= scales.max()
-        factors[is_channel] = scales / np.sqrt(np.mean(scales**2))
-    return factors
-
-
-class _Trial:
-    "The views of one training set, and the parts that are fitted to them."
-
-    def __init__(self, training: Training, schema: Schema, task: Task, n_trees: int) -> None:
-        self.training, self.schema, self.n_trees = training, schema, n_trees
-        self.views = [learn_view(training.codes, schema, task)]
-        given = self.views[0]
-        self.task = task if task.classifies else replace(task, Y=given.trend + given.data.targets)  # tamed
-        self.spectrum: Spectrum | None = None
-        self.importances: list[list[Array]] = []  # by view and fold
-
-    def candidates(self, channels: Channels) -> Iterator[tuple[int, Candidate]]:
-        "Each part, with the number of its view."
-        yield from self._line_and_forest(0)
-        best = 0
-        if len(channels.positions) and not self.task.is_late:
-            best = yield from self._on_recipes(channels)
-        if not self.task.is_late:
-            yield best, fit_chains(self.views[best], self.task, self.importances[best])
-        if not self.task.is_late:
-            yield from (
-                (best, part) for part in fit_adapted_kernels(self.views[best], self.task, self.importances[best])
-            )
-        mean = self.task.mean
-        yield 0, Candidate("constant", Linear(np.zeros((1, len(mean))), mean), np.broadcast_to(mean, self.task.Y.shape))
-
-    def _line_and_forest(self, number: int) -> Iterator[tuple[int, Candidate]]:
-        view = self.views[number]
-        forest, importances = fit_forest(view, self.task, self.training, self.n_trees)
-        self.importances.append(importances)
-        yield number, forest
-        if view.space.shared is not None:
-            yield number, view.line
-
-    def _on_recipes(self, channels: Channels) -> Generator[tuple[int, Candidate], None, int]:
-        "The parts for a spectrum's best recipes. Returns the number of the best view."
-        codes = self.views[0].space.embedding.repaired(self.training.codes)
-        self.spectrum = Spectrum.learn(codes, channels)
-        numbers = []
-        for _, recipe, standardised in survey(self.spectrum, codes, self.task):
-            if self.task.is_late:
-                break
-            numbers.append(0 if recipe == AS_GIVEN else len(self.views))
-            if recipe != AS_GIVEN:
-                self.views.append(learn_view(self.spectrum.table(codes, recipe), self.schema, self.task, recipe))
-                yield from self._line_and_forest(numbers[-1])
-            view = self.views[numbers[-1]]
-            factors = view.factors if standardised else _in_one_unit(view, channels.positions)
-            fit = partial(fit_spectrum_kernel, view, self.task, factors)
-            yield from ((numbers[-1], part) for part in threaded(fit, WIDTHS, self.task.n_jobs))
-        return numbers[0] if numbers else 0
-
-# %% ../../nbs/auto/fitting.ipynb #cd24c5e6
+# %% ../../nbs/auto/fitting.ipynb #95bb7e89
 class Part(NamedTuple):
     "A model in the blend, and the number of the view that it reads."
 
@@ -114,6 +43,7 @@ class Part(NamedTuple):
     model: Callable[[Array], Array]
 
 
+LEAST_ROW_WEIGHT = 1e-12
 _SHARED = ("n_estimators", "categorical_features", "time_limit", "n_jobs", "random_state", "verbose")
 
 
@@ -135,7 +65,6 @@ class AutoForest(SpectralEstimator):
         self._validate_params()
         deadline = time.monotonic() + (self.time_limit or np.inf)
         with self._all_or_nothing(), repeatable_algebra():
-            self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
             training = self._read_training(X, y, sample_weight, groups)
             if len(training.y) < 2:
                 raise ValueError("The auto forest holds rows out, so it needs more than 1 sample.")
@@ -147,7 +76,7 @@ class AutoForest(SpectralEstimator):
                 self.schema_, training.codes, Targets(scored, task.weights, task.groups)
             )
             self.row_marks_ = [mark_rows(codes)]
-            trial = _Trial(training._replace(codes=codes), self.schema_, task, self.n_estimators)
+            trial = Trial(training._replace(codes=codes), self.schema_, task, self.n_estimators)
             tried = trial.candidates(channels)
             held_out, Z = self._weigh(trial, list(tqdm(tried, "auto forest", unit=" parts") if self.verbose else tried))
             self._score(X, trial, self._in_own_units(held_out), Z)
@@ -168,7 +97,7 @@ class AutoForest(SpectralEstimator):
         weights = np.maximum(weights / weights.mean(), LEAST_ROW_WEIGHT)
         return Task(Y, labels, weights, groups, fold, seed, self.n_jobs, deadline)
 
-    def _weigh(self, trial: _Trial, tried: list[tuple[int, Candidate]]) -> tuple[Array, list[Array]]:
+    def _weigh(self, trial: Trial, tried: list[tuple[int, Candidate]]) -> tuple[Array, list[Array]]:
         "Keep the parts that have weight, and their views. Returns the held-out values, and the rows in those views."
         blend, held_out = cross_fit([candidate for _, candidate in tried], trial.task)
         kept = [pair for pair, weight in zip(tried, blend.weights, strict=True) if weight]
@@ -177,19 +106,15 @@ class AutoForest(SpectralEstimator):
         self.views_ = Views([view.space for view in views], [view.recipe for view in views], trial.spectrum)
         self.parts_ = [Part(used.index(number), candidate.model) for number, candidate in kept]
         self.blend_ = blend.of_weighty_parts()
-        self.tried_ = [_describe(trial, number, candidate) for number, candidate in tried]
+        self.tried_ = [trial.describe(number, candidate) for number, candidate in tried]
         losses = [
             self._loss(blend.calibrated(k, candidate.unseen), trial.task) for k, (_, candidate) in enumerate(tried)
         ]
         self.figures_ = np.c_[blend.weights, losses]
-        shares = [
-            view.space.importances(np.sum(trial.importances[k], axis=0), self.n_features_in_)
-            for k, view in enumerate(trial.views)
-        ]
-        self.feature_importances_ = np.mean(shares, axis=0)
+        self.feature_importances_ = trial.column_shares()
         return held_out, [view.data.X for view in views]
 
-    def _score(self, X: Any, trial: _Trial, held_out: Array, rows_in_views: list[Array]) -> None:
+    def _score(self, X: Any, trial: Trial, held_out: Array, rows_in_views: list[Array]) -> None:
         kept = trial.training.kept
         values = np.empty((len(kept), held_out.shape[1]))
         values[kept] = held_out
@@ -227,11 +152,3 @@ class AutoForest(SpectralEstimator):
 
     def _keep_out_of_bag(self, values: Array, training: Training, task: Task, rows_in_views: list[Array]) -> None:
         raise NotImplementedError
-
-
-LEAST_ROW_WEIGHT = 1e-12
-
-
-def _describe(trial: _Trial, number: int, candidate: Candidate) -> str:
-    recipe = trial.views[number].recipe
-    return candidate.name if recipe == AS_GIVEN else f"{candidate.name} ({recipe})"

@@ -75,7 +75,7 @@ def decompose(design: Design, n_jobs: int | None = 1) -> tuple[Array, Array]:
     list(threaded(lambda rows: np.copyto(U[rows], design.block(rows) @ whiten), parts, n_jobs))
     return U, squares
 
-# %% ../../nbs/forest/ridge.ipynb #0fadb4c8
+# %% ../../nbs/forest/ridge.ipynb #55e1ffd2
 def _batches(groups: Array, width: int) -> Iterator[Array]:
     "The rows of groups of one size, as groups × size, in batches of a bounded number of cells."
     order = np.argsort(groups, kind="stable")
@@ -94,7 +94,8 @@ def _leave_out(U: Array, F: Array, E: Array) -> Array:
     size, rank = U.shape[1:]
     if size == 1:
         return np.asarray(E / np.maximum(1 - F @ (U[:, 0] ** 2).T, LEAST_FREEDOM)[:, :, None, None])
-    across, left_out = U.swapaxes(1, 2), np.empty_like(E)
+    across = U.swapaxes(1, 2)
+    left_out = np.empty_like(E)
     gram = across @ U if size > rank else None
     for k, shrinkage in enumerate(F):
         if gram is None:
@@ -159,7 +160,7 @@ class RidgePath:
             residuals[:, batch] = _leave_out(U.reshape(*batch.shape, -1), F, E)
         return residuals
 
-# %% ../../nbs/forest/ridge.ipynb #014e8779
+# %% ../../nbs/forest/ridge.ipynb #4f359b72
 FOLDS = 5
 MAX_STEPS = 100
 PATIENCE = 5  # steps without a gain
@@ -186,7 +187,8 @@ def _gradient_steps(A: Array, B: Array, masks: Array) -> Iterator[tuple[Array, A
 
 def descend(design: Design, Y: Array, groups: Array | None) -> tuple[Array, Array]:
     "Coefficients on the design, stopped by the held-out error; and the held-out predictions."
-    (n, p), k = design.Z.shape, Y.shape[1]
+    n, p = design.Z.shape
+    k = Y.shape[1]
     A = np.empty((n, p), np.float32)
     for rows in blocks(n, p):
         A[rows] = design.block(rows)
@@ -194,13 +196,15 @@ def descend(design: Design, Y: Array, groups: Array | None) -> tuple[Array, Arra
     fold = (np.random.default_rng(0).permutation(groups.max() + 1) % FOLDS)[groups]
     masks = np.repeat(fold[:, None] != np.arange(FOLDS + 1), k, axis=1).astype(np.float32)
     B, mean = design.centred(Y)
-    least, waited = np.inf, 0
+    least = np.inf
+    waited = 0
     for coefficients, fitted in _gradient_steps(A, np.tile(B, FOLDS + 1).astype(np.float32), masks):
         unseen = fitted.reshape(n, FOLDS + 1, k)[np.arange(n), fold]
         error = ((unseen - B) ** 2).sum()
         waited = 0 if error < LEAST_GAIN * least else waited + 1
         if waited == 0:
-            least, best = error, (coefficients[:, -k:].astype(float), mean + unseen / design.roots)
+            least = error
+            best = coefficients[:, -k:].astype(float), mean + unseen / design.roots
         if waited == PATIENCE:
             break
     return best
