@@ -6,7 +6,7 @@
 __all__ = ['FAINTEST', 'NEIGHBOUR_POOL', 'PROPORTIONS', 'RADIUS_MARGIN', 'TARGET_MARGIN', 'N_CENTRES', 'PENALTIES', 'JITTER',
            'MOST_ROWS', 'GRADIENT_ROWS', 'GRADIENT_OUTPUTS', 'LEAST_STRETCH', 'MOST_COLUMNS', 'IMPORTANCE_POWER',
            'LEAST_IMPORTANCE', 'MOST_REFINEMENTS', 'LEAST_GAIN', 'WIDTHS', 'SPECTRUM_CENTRES', 'SPECTRUM_PENALTIES',
-           'Metric', 'spanning', 'squared_distances', 'bumps', 'choose_centres', 'Surface', 'Surfaces',
+           'Metric', 'spanning', 'squared_distances', 'bumps', 'choose_centres', 'Bounds', 'Surface', 'Surfaces',
            'fit_adapted_kernels', 'fit_spectrum_kernel']
 
 # %% ../../nbs/auto/kernels.ipynb #0afa6f33
@@ -82,7 +82,14 @@ def choose_centres(points: Array, groups: Array, count: int, rng: np.random.Gene
     proportions = rng.dirichlet(PROPORTIONS, len(seeds))
     return np.asarray(np.einsum("ij,jik->ik", proportions, points[np.array(mixed)]))
 
-# %% ../../nbs/auto/kernels.ipynb #e04cc1a6
+# %% ../../nbs/auto/kernels.ipynb #15163dbd
+class Bounds(NamedTuple):
+    "What the training rows span. Each array holds the least and the greatest for each output."
+
+    outputs: Array  # with a margin
+    rises: Array  # of the line, from the mean row
+
+
 @dataclass(frozen=True)
 class Surface:
     "One kernel ridge."
@@ -91,14 +98,17 @@ class Surface:
     centres: Array
     heights: Linear
     radius: float
-    limits: Array  # the least and the greatest of each output
+    bounds: Bounds
 
     def __call__(self, Z: Array, slope: Array) -> Array:
         "The outputs for embedded rows, given how far the line rises from the mean row to each."
         points = self.metric(Z)
-        inward = self.radius / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), self.radius)
+        by_distance = self.radius / np.maximum(np.linalg.norm(points, axis=1), self.radius)
+        within = slope.clip(*self.bounds.rises)
+        by_line = np.divide(within, slope, out=np.ones_like(slope), where=within != slope).min(axis=1)
+        inward = np.minimum(by_distance, by_line)[:, None]
         heights = bumps(points * inward, self.centres) @ self.heights.coefficients
-        return np.asarray((heights + self.heights.intercepts).clip(*self.limits) + (1 - inward) * slope)
+        return np.asarray((heights + self.heights.intercepts).clip(*self.bounds.outputs) + (1 - inward) * slope)
 
 
 @dataclass(frozen=True)
@@ -121,16 +131,18 @@ def _radius(points: Array) -> float:
     return float(RADIUS_MARGIN * np.linalg.norm(points, axis=1).max()) or 1.0
 
 
-def _limits(task: Task) -> Array:
+def _bounds(view: View, task: Task) -> Bounds:
     reach = TARGET_MARGIN * np.ptp(task.Y, axis=0)
-    return np.array([task.Y.min(axis=0) - reach, task.Y.max(axis=0) + reach])
+    outputs = np.array([task.Y.min(axis=0) - reach, task.Y.max(axis=0) + reach])
+    rises = view.line.unseen - task.mean
+    return Bounds(outputs, np.array([rises.min(axis=0, initial=0), rises.max(axis=0, initial=0)]))
 
 
 def _slope(view: View, task: Task) -> Linear:
     assert isinstance(view.line.model, Linear)
     return Linear(view.line.model.coefficients, view.line.model.intercepts - task.mean)
 
-# %% ../../nbs/auto/kernels.ipynb #7de35f13
+# %% ../../nbs/auto/kernels.ipynb #44b5e772
 N_CENTRES = 300
 PENALTIES = np.geomspace(1e-5, 10, 7)
 JITTER = 1e-5
@@ -147,8 +159,8 @@ class _Path(NamedTuple):
     intercepts: Array  # penalties × outputs
     errors: Array  # the held-out squared error at each penalty
 
-    def surface(self, k: int, limits: Array) -> Surface:
-        return Surface(self.metric, self.centres, Linear(self.heights[k], self.intercepts[k]), self.radius, limits)
+    def surface(self, k: int, bounds: Bounds) -> Surface:
+        return Surface(self.metric, self.centres, Linear(self.heights[k], self.intercepts[k]), self.radius, bounds)
 
 
 def _fit_path(Z: Array, task: Task, rows: Array, fold: int, metric: Metric) -> _Path:
@@ -191,7 +203,7 @@ def _steepest_axes(surface: Surface, Z: Array, rng: np.random.Generator) -> Arra
     stretches, axes = np.linalg.eigh(gradients.T @ gradients)
     return np.asarray(axes * np.sqrt(np.maximum(stretches / (stretches[-1] or 1), LEAST_STRETCH)))
 
-# %% ../../nbs/auto/kernels.ipynb #e3bc7e7e
+# %% ../../nbs/auto/kernels.ipynb #f704c8f6
 MOST_COLUMNS = 128
 IMPORTANCE_POWER = 0.35
 LEAST_IMPORTANCE = 0.02  # of an even share
@@ -234,14 +246,14 @@ def fit_adapted_kernels(view: View, task: Task, importances: list[Array]) -> Ite
     for refinement in range(MOST_REFINEMENTS + 1):
         paths = list(threaded(fit, range(len(importances)), task.n_jobs))
         errors = np.sum([path.errors for path in paths], axis=0)
-        surfaces = [path.surface(int(errors.argmin()), _limits(task)) for path in paths]
+        surfaces = [path.surface(int(errors.argmin()), _bounds(view, task)) for path in paths]
         name = f"kernel ridge, metric refined {refinement}×" if refinement else "kernel ridge"
         yield Candidate(name, Surfaces(surfaces, _slope(view, task)), _held_out(view, task, surfaces))
         if errors.min() >= LEAST_GAIN * least or task.is_late:
             return
         least = errors.min()
 
-# %% ../../nbs/auto/kernels.ipynb #80b14c96
+# %% ../../nbs/auto/kernels.ipynb #f6e01e15
 WIDTHS = {"nearly straight ridge": 10.0, "gently curved ridge": 4.0, "kernel ridge on all channels": 1.4}
 SPECTRUM_CENTRES = 500
 SPECTRUM_PENALTIES = np.geomspace(1e-8, 1e2, 16)
@@ -264,7 +276,7 @@ def fit_spectrum_kernel(view: View, task: Task, factors: Array, name: str) -> Ca
     tuned = RidgePath(U, squares, weights, groups).tune(Y, shared=True, penalties=SPECTRUM_PENALTIES)
     coefficients = design.correlate(tuned.dual)
     heights = Linear(whiten @ coefficients, design.centred(Y)[1] - design.centre @ coefficients)
-    model = Surfaces([Surface(metric, centres, heights, _radius(points), _limits(task))], _slope(view, task))
+    model = Surfaces([Surface(metric, centres, heights, _radius(points), _bounds(view, task))], _slope(view, task))
     unseen = _held_out(view, task, model.members * len(task.held_out)) if len(rows) < len(task.Y) else np.empty_like(Y)
     unseen[rows] = tuned.unseen
     return Candidate(name, model, unseen)

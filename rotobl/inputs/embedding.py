@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEAST_DEVIATION', 'Embedding', 'Learned', 'learn_embedding']
 
-# %% ../../nbs/inputs/embedding.ipynb #d119c441
+# %% ../../nbs/inputs/embedding.ipynb #8cef0828
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -33,10 +33,10 @@ from rotobl.inputs.features import (
     unbend,
 )
 from .numbers import number_features
-from .repair import Repair, learn_repair, repair
+from .repair import MAX_STRAYS, Repair, learn_repair, repair
 from .schema import DATE, Schema
 
-# %% ../../nbs/inputs/embedding.ipynb #801c942f
+# %% ../../nbs/inputs/embedding.ipynb #57e442bb
 @dataclass(frozen=True)
 class Embedding:
     "How a table's codes become a complete matrix of single-precision numbers."
@@ -88,13 +88,18 @@ class Embedding:
             Z[:, self.n_direct : len(self.features)] = _straight(Z, self.features, copies)
 
     def repaired(self, codes: Array) -> Array:
-        "A copy of `codes` with the gaps in its numbers filled and its stray cells levelled, in their own units."
+        """A copy of `codes` with the gaps in its numbers filled and its few gross strays levelled, in their own units.
+
+        Slight strays stay, and so do those of a row that has many, since levelling them would make a curve jagged.
+        """
         Z = np.empty((len(codes), len(self.features)), np.float32)
         self.read_cells(codes, Z)
         numbers = np.flatnonzero(self.features["kind"] == VALUE)
         before = Z[:, : len(numbers)].copy()
         self.complete(codes, Z)
-        rows, columns = np.nonzero(Z[:, : len(numbers)] != before)
+        is_gross = abs(Z[:, : len(numbers)] - before) > (np.inf if self.repair is None else self.repair.above)
+        is_gross[is_gross.sum(axis=1) > MAX_STRAYS] = False
+        rows, columns = np.nonzero(is_gross | np.isnan(before))
         result = codes.copy()
         features = self.features[columns]
         estimates = Z[rows, columns].clip(features["low"], features["high"])  # Past a fence, unbending would explode.

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../../nbs/storage/auto.ipynb #58cd48b4
+# %% ../../nbs/storage/auto.ipynb #0757bdb9
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..auto import AutoForestClassifier, AutoForestRegressor
 from ..auto.blend import Blend, Calibration
 from ..auto.fitting import Part
 from ..auto.forests import TreeSum
-from ..auto.kernels import Metric, Surface, Surfaces
+from ..auto.kernels import Bounds, Metric, Surface, Surfaces
 from ..auto.recipes import RECIPES, Recipe, Spectrum
 from ..auto.views import Views
 from ..forest.line import Linear
@@ -38,9 +38,10 @@ from rotobl.storage.fields import (
 )
 from .neighbourhoods import ERRORS, check_errors
 
-# %% ../../nbs/storage/auto.ipynb #f3a5bb79
+# %% ../../nbs/storage/auto.ipynb #078a6489
 _METRIC = record(Metric, columns=array("i8"), mean=array("f8"), factors=array("f8"), axes=optional(array("f8", 2)))
-_SURFACE = record(Surface, metric=_METRIC, centres=array("f8", 2), heights=LINEAR, radius=REAL, limits=array("f8", 2))
+_BOUNDS = record(Bounds, outputs=array("f8", 2), rises=array("f8", 2))
+_SURFACE = record(Surface, metric=_METRIC, centres=array("f8", 2), heights=LINEAR, radius=REAL, bounds=_BOUNDS)
 _KINDS = {"line": Linear, "trees": TreeSum, "surfaces": Surfaces}
 
 
