@@ -1423,6 +1423,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'rotobl/inputs/replicates.py'),
                                           'rotobl.inputs.replicates._cuttings': ( 'inputs/replicates.html#_cuttings',
                                                                                   'rotobl/inputs/replicates.py'),
+                                          'rotobl.inputs.replicates._is_coarse': ( 'inputs/replicates.html#_is_coarse',
+                                                                                   'rotobl/inputs/replicates.py'),
                                           'rotobl.inputs.replicates._joined': ( 'inputs/replicates.html#_joined',
                                                                                 'rotobl/inputs/replicates.py'),
                                           'rotobl.inputs.replicates._near_twins': ( 'inputs/replicates.html#_near_twins',

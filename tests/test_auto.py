@@ -310,3 +310,14 @@ def test_quantiles_cover_and_never_cross():
     low, middle, high = AutoForestRegressor(10, random_state=0).fit(*table(400)).predict_quantiles(X).T
     assert (low <= middle).all() and (middle <= high).all()
     assert 0.86 < np.mean((low <= y) & (y <= high)) < 0.96
+
+
+@pytest.mark.parametrize("kind", [AutoForestRegressor, rotobl.ObliqueForestRegressor, rotobl.RotationForestRegressor])
+@pytest.mark.parametrize("n_levels", [5, 60])
+def test_rows_that_are_alike_by_design_are_not_held_out_together(kind, n_levels):
+    rng = np.random.default_rng(0)
+    level = np.tile(np.arange(n_levels), 8)
+    effect = rng.normal(size=n_levels)[level]
+    X = pd.DataFrame({"variety": [f"v{k}" for k in level]})
+    model = kind(10, random_state=0).fit(X, effect + 0.1 * rng.normal(size=len(level)))
+    assert model.score(X, effect) > 0.95

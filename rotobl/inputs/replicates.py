@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['DIMENSIONS', 'SAMPLE_ROWS', 'LARGEST_CELL', 'FARTHEST', 'MAX_TWINS', 'TWIN_RATIO', 'CHANCE_OF_TWINS',
-           'LEAST_SHARE_OF_TWINS', 'WIDE_TWINS', 'LEAST_REACH', 'LARGEST_SHARE', 'SIGNIFICANCE', 'CLIQUE_SHARE',
-           'MIN_CLIQUE_ROWS', 'MAX_CLIQUE_ROWS', 'LEAST_SAMPLES', 'FEWEST_ROWS', 'find_replicates']
+           'LEAST_SHARE_OF_TWINS', 'WIDE_TWINS', 'LEAST_REACH', 'LARGEST_SHARE', 'CHANCE_MATCHES', 'SIGNIFICANCE',
+           'CLIQUE_SHARE', 'MIN_CLIQUE_ROWS', 'MAX_CLIQUE_ROWS', 'LEAST_SAMPLES', 'FEWEST_ROWS', 'find_replicates']
 
 # %% ../../nbs/inputs/replicates.ipynb #40b52abe
 from collections.abc import Iterator
@@ -107,6 +107,19 @@ def _twins(points: Array) -> Array:
     natural = np.bincount(groups)[groups] > max(MAX_TWINS, LARGEST_SHARE * len(points))
     return np.where(natural, len(points) + np.arange(len(points)), groups)
 
+# %% ../../nbs/inputs/replicates.ipynb #991d05b2
+CHANCE_MATCHES = 0.5
+
+
+def _is_coarse(Z: Array, n_distinct: int) -> bool:
+    matches = float(n_distinct)
+    for column in Z.T:
+        shares = np.unique(column, return_counts=True)[1] / len(column)
+        matches *= shares @ shares
+        if matches < CHANCE_MATCHES:
+            return False
+    return True
+
 # %% ../../nbs/inputs/replicates.ipynb #18543ef3
 SIGNIFICANCE = 0.001
 
@@ -163,7 +176,7 @@ def _scans(points: Array, y: Array) -> Iterator[Array]:
         if np.median(per_class) >= LEAST_SAMPLES:
             yield groups
 
-# %% ../../nbs/inputs/replicates.ipynb #2008140d
+# %% ../../nbs/inputs/replicates.ipynb #6025cc63
 FEWEST_ROWS = 4
 
 
@@ -185,6 +198,9 @@ def find_replicates(
         return None
     points = _points(np.asarray(Z, float))
     groups = _twins(points)
+    n_distinct = len(np.unique(groups))
+    if n_distinct < len(Z) and _is_coarse(np.asarray(Z, float), n_distinct):
+        return None
     scans = None if y is None else next(_scans(points, np.asarray(y)), None)
     if scans is not None:
         groups = _joined(groups, scans)
