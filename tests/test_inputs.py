@@ -321,3 +321,11 @@ def test_a_repaired_spectrum_from_another_instrument_keeps_its_size():
     spiked = sound.copy()
     spiked[0, 40] += 50 * sound.std()
     assert abs(forest.space_.embedding.repaired(spiked) - sound).max() < sound.std()
+
+
+@pytest.mark.parametrize("large", np.geomspace(1e13, 1e17, 9))
+def test_a_warp_never_merges_the_ordinary_values(large):
+    column = np.array([large, 4, 1, -5e102, 0, 2, 3, -1.7e308, 5])[:, None]
+    embedded = Encoder().fit_transform(column)
+    assert np.isfinite(embedded).all()
+    assert len(np.unique(embedded[abs(column) < 10])) > 1

@@ -69,7 +69,7 @@ def _recurs(isolated: Array, values: Array, counts: Array) -> Array:
     which = np.unique(values, return_inverse=True)[1]
     return np.asarray(isolated & (np.bincount(which, counts * isolated)[which] > 1))
 
-# %% ../../nbs/inputs/numbers.ipynb #371deb6a
+# %% ../../nbs/inputs/numbers.ipynb #7b00f3fd
 TOLERATED_SKEW = 20.0
 TAIL = 0.05
 
@@ -89,7 +89,13 @@ def _choose_warp(distinct: Array) -> tuple[float, float]:
     knee = short / (long / short - TOLERATED_SKEW)
     if not 1 / LARGEST < knee < LARGEST:
         return 0.0, np.inf
-    return low if rises else high, knee
+    origin = low if rises else high
+    middle = (len(distinct) - 1) // 2
+    quarter = len(distinct) // 4
+    for i in (middle - quarter, middle + quarter):
+        if np.float32(warp(distinct[i], origin, knee)) == np.float32(warp(distinct[middle], origin, knee)):
+            return 0.0, np.inf  # In single precision, a quartile would merge with the median.
+    return origin, knee
 
 # %% ../../nbs/inputs/numbers.ipynb #f0460bdd
 FENCE = 12.0
