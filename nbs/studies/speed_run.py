@@ -105,7 +105,7 @@ def per_tree(kind: Any, X: Any, y: Any) -> float:
 def remote_per_tree(path: str, X: Any, y: Any, count: str = "n_estimators", **settings: Any) -> float:
     """The same for a peer in the peers' environment, which is given the table already encoded."""
     X = encoder(X).fit_transform(X) if isinstance(X, pd.DataFrame) else X
-    Remote(path, {count: 1, **settings}).fit(X[:200, :10], y[:200])  # This loads or compiles its code.
+    Remote(path, {count: 1, **settings}).fit(*synthetic(200, 10))  # This loads or compiles its code.
     one = Remote(path, {count: 1, **settings}).fit(X, y).seconds_
     trees = min(100, int(PEER_SECONDS / one))
     return 1000 * (one if trees < 2 else Remote(path, {count: trees, **settings}).fit(X, y).seconds_ / trees)
@@ -229,14 +229,15 @@ PARTS = {part.__name__: part for part in (forests, treeple, ydf, threads, growth
 
 
 def run(name: str, folder: Path) -> None:
-    """Run one part, and replace the rows of the methods that it timed."""
+    """Run one part, and write its rows as they come."""
     X, y = synthetic(300, 10)
     for kind in OURS.values():  # compile, or load what was compiled
         kind(10).fit(X, y).predict(X)
+    rows = []
     with threadpool_limits(1):
-        rows, path = pd.DataFrame(PARTS[name]()), folder / f"speed_{name}.csv"
-    kept = [(old := pd.read_csv(path))[~old.method.isin(rows.method)]] if path.exists() else []
-    pd.concat([*kept, rows]).to_csv(path, index=False, float_format="%.4g")
+        for row in PARTS[name]():
+            rows.append(row)
+            pd.DataFrame(rows).to_csv(folder / f"speed_{name}.csv", index=False, float_format="%.4g")
 
 
 if __name__ == "__main__":
