@@ -16,7 +16,7 @@ from sklearn.base import is_classifier
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from rotobl import generators
+from rotobl import generators, inputs
 from rotobl.oblique_forest import ObliqueForestClassifier, ObliqueForestRegressor
 from rotobl.rotation_forest import RotationForestClassifier, RotationForestRegressor
 from rotobl.spectra import Spectra
@@ -326,6 +326,6 @@ def test_a_repaired_spectrum_from_another_instrument_keeps_its_size():
 @pytest.mark.parametrize("large", np.geomspace(1e13, 1e17, 9))
 def test_a_warp_never_merges_the_ordinary_values(large):
     column = np.array([large, 4, 1, -5e102, 0, 2, 3, -1.7e308, 5])[:, None]
-    embedded = Encoder().fit_transform(column)
+    embedded = inputs.Encoder().fit_transform(column)
     assert np.isfinite(embedded).all()
     assert len(np.unique(embedded[abs(column) < 10])) > 1

@@ -13,7 +13,7 @@ lazy from matplotlib.axes import Axes
 
 from ..plotting import axes, colour
 
-# %% ../../nbs/auto/mixture.ipynb #f8ee1226
+# %% ../../nbs/auto/mixture.ipynb #23c62ab1
 class Mixture(pd.DataFrame):
     "The parts that an auto forest tried, heaviest first, with each one's `weight` and held-out `loss`."
 
@@ -24,5 +24,5 @@ class Mixture(pd.DataFrame):
         ax.bar_label(bars, [f"{loss:.3g}" for loss in self["loss"]], padding=4, color="dimgrey")
         ax.set_yticks(range(len(self)), self.index)
         ax.set(xlim=(0, 1.2 * self["weight"].max()), ylim=(len(self) - 0.5, -0.5))
-        ax.set_xlabel("weight in the blend (in grey, the held-out loss alone)")
+        ax.set_xlabel("weight (in grey: the loss alone)")
         return ax
