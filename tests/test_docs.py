@@ -13,6 +13,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import yaml
 from fastcore.nbio import read_nb
 from nbdev.processors import FilterDefaults
 
@@ -61,6 +62,8 @@ def test_every_picture_has_alt_text():
 def test_every_described_picture_has_been_drawn():
     cells = [(page, cell) for page in PAGES for cell in PAGES[page] if source(cell).startswith("#| fig-alt")]
     assert [page for page, cell in cells if not cell["outputs"]] == []
+    for _, cell in cells:  # Quarto reads the line as YAML, in which a bare colon is an error.
+        assert isinstance(yaml.safe_load(source(cell).splitlines()[0].removeprefix("#| "))["fig-alt"], str)
 
 
 @pytest.mark.parametrize("page", ["index.ipynb", *(page for page in PAGES if page.startswith("tutorials/"))])

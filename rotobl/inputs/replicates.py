@@ -107,7 +107,7 @@ def _twins(points: Array) -> Array:
     natural = np.bincount(groups)[groups] > max(MAX_TWINS, LARGEST_SHARE * len(points))
     return np.where(natural, len(points) + np.arange(len(points)), groups)
 
-# %% ../../nbs/inputs/replicates.ipynb #991d05b2
+# %% ../../nbs/inputs/replicates.ipynb #feff11c2
 CHANCE_MATCHES = 0.5
 
 
@@ -115,7 +115,7 @@ def _is_coarse(Z: Array, n_distinct: int) -> bool:
     matches = float(n_distinct)
     for column in Z.T:
         shares = np.unique(column, return_counts=True)[1] / len(column)
-        matches *= shares @ shares
+        matches *= float(shares @ shares)
         if matches < CHANCE_MATCHES:
             return False
     return True
